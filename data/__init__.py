@@ -1,0 +1,1 @@
+"""Records, file formats, tokens, windows and batches. Nothing here imports TensorFlow."""

@@ -1,0 +1,63 @@
+"""Installs each top-level source folder as gplinker.<folder>, with a private copy of bert4keras."""
+
+import shutil
+from importlib.util import find_spec
+from pathlib import Path
+
+from setuptools import find_packages, setup
+from setuptools.command.build_py import build_py
+
+FOLDERS = ["backend", "data", "decoding", "inference", "knowledge", "layers", "losses", "models", "tasks", "training"]
+PACKAGES = {"gplinker": "api"} | {f"gplinker.{folder}": folder for folder in FOLDERS}
+
+
+class BuildWithBert4keras(build_py):
+    """Copies bert4keras, unchanged, from the build environment to backend/_vendor."""
+
+    def run(self) -> None:
+        super().run()
+        backend = Path("backend") if self.editable_mode else Path(self.build_lib, "gplinker", "backend")
+        source = Path(find_spec("bert4keras").origin).parent
+        ignore = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(source, backend / "_vendor" / "bert4keras", dirs_exist_ok=True, ignore=ignore)
+
+
+setup(
+    name="gplinker",
+    version="0.1.0",
+    description="Entity, relation and event extraction with GlobalPointer and GPLinker, Chinese first",
+    long_description=Path("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    python_requires=">=3.11",
+    package_dir=PACKAGES,
+    packages=[*PACKAGES, *(f"gplinker.{folder}.{inner}" for folder in FOLDERS for inner in find_packages(folder))],
+    package_data={"": ["py.typed", "*.txt", "*.jsonl", "*.html", "*.css", "*.js"]},
+    cmdclass={"build_py": BuildWithBert4keras},
+    entry_points={"console_scripts": ["gplinker = gplinker.cli:main"]},
+    install_requires=[
+        "tensorflow>=2.22,<2.23",
+        "tf-keras>=2.22,<2.23",
+        "numpy>=2,<2.5",  # TensorFlow 2.22 does not import with 2.6
+        "setuptools",  # bert4keras imports distutils
+        "h5py",
+        "tokenizers>=0.21,<1",  # 1.0 gives no offsets
+        "safetensors",
+        "huggingface-hub",
+        "openvino>=2026.5",
+        "nncf>=3",
+        "networkx",
+        "jieba",
+        "pyahocorasick",
+        "fastapi",
+        "uvicorn",
+        "filelock",
+        "platformdirs",
+        "tqdm",
+    ],
+    extras_require={
+        "gpu": ["tensorflow[and-cuda]>=2.22,<2.23"],
+        "onnx": ["tf2onnx", "onnxruntime"],
+        "ray": ["ray[data]"],
+        "dev": ["pytest", "hypothesis", "httpx", "playwright", "ruff", "mypy"],
+    },
+)
