@@ -1,0 +1,1 @@
+"""One small module per file format. Each gives the one record type."""

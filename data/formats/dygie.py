@@ -1,0 +1,58 @@
+"""DyGIE++: token offsets that count from the start of the document, with inclusive ends. One record per sentence."""
+
+from collections.abc import Iterator
+
+from gplinker.data.errors import UserError
+from gplinker.data.formats.base import JsonFormat, Tokens, items
+from gplinker.data.parsing import Raw, parse_record
+from gplinker.data.records import Record
+from gplinker.data.schema import Schema
+
+_LAYERS = {"ner": "ner", "relations": "relation", "events": "event"}  # a document's keys, and a lone sentence's
+_KEYS = ("sentence", "sentences", "s_start", "sentence_start", "clusters", *_LAYERS.values())
+
+
+def split(raw: Raw) -> Iterator[Raw]:
+    if "sentences" not in raw:
+        yield raw
+        return
+    start = 0
+    for index, sentence in enumerate(raw["sentences"]):
+        yield raw | {"sentence": sentence, "s_start": start, "sentence_index": index}
+        start += len(sentence)
+
+
+def read(raw: Raw, text: str, schema: Schema | None) -> Record:
+    tokens, shift = Tokens(raw["sentence"]), raw.get("s_start") or 0
+
+    def span(first: int, last: int) -> Raw:
+        return tokens.span(first - shift, last + 1 - shift)
+
+    entities = [{"label": item[2]} | span(*item[:2]) for item in _layer(raw, "ner")]
+    relations = [
+        {"label": item[4], "subject": span(*item[:2]), "object": span(*item[2:4])} for item in _layer(raw, "relations")
+    ]
+    events = [
+        {
+            "label": trigger[-1],
+            "trigger": span(trigger[0], trigger[-2]),  # [token, type] or [first, last, type]
+            "arguments": [{"role": item[2]} | span(*item[:2]) for item in arguments],
+        }
+        for trigger, *arguments in _layer(raw, "events")
+    ]
+    return parse_record({"text": text, "entities": entities, "relations": relations, "events": events})
+
+
+def _layer(raw: Raw, key: str) -> list:
+    if "sentences" not in raw:
+        return items(raw, _LAYERS[key]) or items(raw, key)
+    if raw.get(key) and len(raw[key]) != len(raw["sentences"]):
+        raise UserError(f"'{key}' has {len(raw[key])} lists for {len(raw['sentences'])} sentences")
+    return raw[key][raw["sentence_index"]] if raw.get(key) else []
+
+
+def _matches(raw: Raw) -> bool:
+    return "text" not in raw and isinstance(raw.get("sentences", raw.get("sentence")), list)
+
+
+FORMAT = JsonFormat("dygie", _KEYS, _matches, read, lambda raw: Tokens(raw["sentence"]).text, split)

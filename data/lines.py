@@ -1,0 +1,102 @@
+"""A file or pipe as numbered lines, read lazily, with errors that name the place."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from io import BytesIO, TextIOWrapper
+from itertools import chain
+from pathlib import Path
+from typing import TypeVar
+
+from gplinker.data.errors import UserError
+from gplinker.data.records import MAX_TEXT_LENGTH
+
+T = TypeVar("T")
+Lines = Iterator[tuple[int, str]]
+BOM = "\ufeff"
+SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def error_at(path: str | Path, line: int, message: object) -> UserError:
+    return UserError(f"{'standard input' if path == '-' else path}, line {line}: {message}")
+
+
+@contextmanager
+def located(path: str | Path, line: int) -> Iterator[None]:
+    """Puts the file and line before the message of a user's error."""
+    try:
+        yield
+    except UserError as error:
+        raise error_at(path, line, error) from None
+
+
+@contextmanager
+def _opened(path: str | Path, encoding: str, newline: str | None) -> Iterator[TextIOWrapper]:
+    try:
+        TextIOWrapper(BytesIO(), encoding)
+    except LookupError:
+        raise UserError(f"--encoding {encoding} is not known; try utf-8, gb18030 or utf-16") from None
+    try:
+        binary = sys.stdin.buffer if path == "-" else open(path, "rb")  # noqa: SIM115
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}") from None
+    # Bad bytes are let through, and refused on their own line, so that the lines before them are not lost.
+    stream = TextIOWrapper(binary, encoding, errors="surrogateescape", newline=newline)
+    try:
+        yield stream
+    finally:
+        if path != "-":
+            stream.close()
+        elif not stream.closed:
+            stream.detach()
+
+
+def read_pieces(path: str | Path, encoding: str, newline: str | None = None) -> Lines:
+    """Yields (line number, line with its ending). A line longer than the longest text comes in several pieces."""
+    wrong = f"this is not {encoding} text; name the file's encoding with --encoding, such as gb18030 or utf-16"
+    number, first = 1, True
+    with _opened(path, encoding, newline) as stream:
+        while True:
+            try:
+                piece = stream.readline(MAX_TEXT_LENGTH + 2)
+            except UnicodeError:
+                raise error_at(path, number, wrong) from None
+            if not piece:
+                return
+            if SURROGATE.search(piece) or (first and "\0" in piece[:4]):
+                raise error_at(path, number, wrong)
+            if first and newline is None:
+                piece = piece.lstrip(BOM)
+            if piece:
+                yield number, piece
+            number, first = number + piece.endswith("\n"), False
+
+
+def whole_lines(pieces: Lines, path: str | Path) -> Lines:
+    """Lines without their endings. One past the limit is refused before the rest of it is read."""
+    for number, piece in pieces:
+        line = piece.removesuffix("\n")
+        if len(line) > MAX_TEXT_LENGTH:
+            raise error_at(path, number, f"the line is over the limit of {MAX_TEXT_LENGTH:,} characters; split it")
+        yield number, line
+
+
+def peek(items: Iterator[T], enough: Callable[[list[T]], object]) -> tuple[list[T], Iterator[T]]:
+    """Looks ahead until `enough(seen)`. Returns what it saw, and all the items again, with any error in its turn."""
+    seen: list[T] = []
+    try:
+        for item in items:
+            seen.append(item)
+            if enough(seen):
+                break
+    except UserError as error:
+        if not seen:
+            raise
+        return seen, chain(seen, _failing(error))
+    return seen, chain(seen, items)
+
+
+def _failing(error: UserError) -> Iterator:
+    raise error
+    yield
