@@ -1,0 +1,48 @@
+"""Starts TensorFlow, Keras 2 and bert4keras, in the one order in which they work together.
+
+Import `tf` and `keras` from here. Afterwards `import bert4keras` works too.
+"""
+
+import os
+import sys
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+os.environ["TF_KERAS"] = "1"  # bert4keras: use tf.keras
+os.environ["TF_USE_LEGACY_KERAS"] = "1"  # tf.keras: be Keras 2, since bert4keras fails on Keras 3
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+sys.path.insert(0, str(Path(__file__).with_name("_vendor")))
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Hides what TensorFlow's C++ side prints while it loads, before it has read TF_CPP_MIN_LOG_LEVEL."""
+    with tempfile.TemporaryFile() as sink, warnings.catch_warnings(action="ignore"):
+        stderr = os.dup(2)
+        if os.environ["TF_CPP_MIN_LOG_LEVEL"] == "3":
+            os.dup2(sink.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr, 2)
+            os.close(stderr)
+
+
+with _quiet():
+    import setuptools  # noqa: F401  (it provides distutils, which bert4keras imports)
+    import tensorflow as tf
+    import tf_keras as keras
+
+    tf.keras = keras  # in case the caller's script has already made it Keras 3
+
+    import bert4keras.models  # noqa: F401
+
+    tf.config.list_physical_devices()  # looks for CUDA, noisily
+
+if os.environ["TF_CPP_MIN_LOG_LEVEL"] == "3":
+    tf.get_logger().setLevel("ERROR")
+
+__all__ = ["keras", "tf"]

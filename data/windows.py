@@ -1,0 +1,76 @@
+"""Cuts a text into overlapping windows that fit the encoder, at sentence ends where there are any."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from gplinker.data.records import Span, span_at
+from gplinker.data.tokens import Tokenizer, Tokens
+
+MIN_LENGTH = 8
+_SENTENCE_END = re.compile(r"""[。！？!?；\n\r…]+[”’」』）)"']*|\.[”’)"']*(?=\s)""")
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """A stretch of tokens between [CLS] and [SEP]. Position p of `ids` covers `text[starts[p - 1]:ends[p - 1]]`."""
+
+    text: str  # the whole text
+    ids: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+    open_start: bool = False  # begins inside a sentence
+    open_end: bool = False  # stops inside a sentence
+
+    @property
+    def start(self) -> int:
+        return int(self.starts[0])
+
+    @property
+    def end(self) -> int:
+        return int(self.ends[-1])
+
+    def span(self, first: int, last: int) -> Span:
+        """The text from position `first` to position `last`, inclusive."""
+        return span_at(self.text, int(self.starts[first - 1]), int(self.ends[last - 1]))
+
+    def locate(self, span: Span | None) -> tuple[int, int] | None:
+        """The first and last position of the tokens that a span touches, if it lies wholly in this window."""
+        if span is None or span["start"] is None or span["end"] is None:
+            return None
+        start = span["end"] - len(span["text"].lstrip())
+        end = span["start"] + len(span["text"].rstrip())
+        if start < self.start or end > self.end:
+            return None
+        first = int(self.ends.searchsorted(start, "right")) + 1
+        last = int(self.starts.searchsorted(end, "left"))
+        return (first, last) if first <= last else None
+
+
+def cut_windows(text: str, tokens: Tokens, tokenizer: Tokenizer, max_length: int) -> list[Window]:
+    """Windows of at most `max_length` positions that together hold every token. A blank text has none."""
+    count, size = len(tokens.ids), max_length - 2
+
+    def window(first: int, stop: int, open_start: bool, open_end: bool) -> Window:
+        ids = np.concatenate([[tokenizer.start_id], tokens.ids[first:stop], [tokenizer.end_id]], dtype=np.int32)
+        return Window(text, ids, tokens.starts[first:stop], tokens.ends[first:stop], open_start, open_end)
+
+    if count <= size:
+        return [window(0, count, False, False)] if count else []
+    breaks = tokens.starts.searchsorted([match.end() for match in _SENTENCE_END.finditer(text)])
+
+    def last_break(low: int, high: int) -> int | None:
+        index = int(breaks.searchsorted(high, "right")) - 1
+        return int(breaks[index]) if index >= 0 and breaks[index] >= low else None
+
+    windows, first, open_start = [], 0, False
+    while count - first > size:
+        sentence_end = last_break(first + size // 2, first + size)
+        stop = sentence_end or first + size
+        windows.append(window(first, stop, open_start, sentence_end is None))
+        # The next window repeats a quarter of this one, or up to half if that lets it begin with a sentence.
+        quarter = max(1, (stop - first) // 4)
+        sentence_start = last_break(stop - 2 * quarter, stop - quarter)
+        first, open_start = sentence_start or stop - quarter, sentence_start is None
+    return [*windows, window(first, count, open_start, False)]
