@@ -19,7 +19,7 @@ def parse_record(raw: Raw, schema: Schema | None = None) -> Record:
     record = cast(
         Record,
         {
-            **raw,
+            **{key: value for key, value in raw.items() if key not in ("entities", "relations", "events")},
             "entities": [_entity(item) for item in _items(raw, "entities")],
             "relations": [_relation(item) for item in _items(raw, "relations")],
             "events": [_event(item, schema) for item in _items(raw, "events")],

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gplinker.data.errors import UserError
-from gplinker.data.formats import conll, objects, table
+from gplinker.data.formats import brat, conll, objects, table
 from gplinker.data.json_stream import json_values
 from gplinker.data.lines import Lines, error_at, peek, read_pieces, whole_lines
 from gplinker.data.parsing import Raw, parse_record
@@ -20,7 +20,7 @@ _ALIASES = {"cmeie": "duie", "bionlp": "brat"}
 FORMATS = (*objects.JSON_FORMATS, *_TAGGED, "brat", *_ALIASES, "text", *_DELIMITERS)
 
 # How JSON starts, even broken JSON, and prose such as "[快讯]" or "{注}" does not.
-_JSON_START = re.compile(r"""(\[\s*)?\{\s*(["'“]|\w+\s*:|\}\s*[,\]]?\s*$|$)|\[\s*(\]?\s*$|"(?![^"]*"\]\s*\w))""", re.A)
+_JSON_START = re.compile(r"""(\[\s*)?\{\s*(["'“]|\w+\s*:|\}\s*[,\]]?\s*$|$)|\[\s*(\]?\s*$|"(?![^"]*"\]\s*\S))""", re.A)
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"\s*$')
 _SNIFFED_LINES = 8
 
@@ -31,7 +31,9 @@ def read_records(
     """Yields the records of a file, of standard input ("-"), or of a folder of standoff files."""
     path, format = str(path), _known(format)
     kind, pieces = _open(path, format, encoding, annotated=True)
-    if kind in _TAGGED:
+    if kind == "brat":
+        yield from brat.records(Path(path), encoding)
+    elif kind in _TAGGED:
         yield from (conll.record_of(sentence, path) for sentence in _TAGGED[kind](whole_lines(pieces, path), path))
     elif kind == "json":
         yield from objects.records(json_values(pieces, path), path, format, schema)
@@ -46,7 +48,9 @@ def read_texts(
     """Yields {"text": …} with the input's other keys or columns. Annotations are neither read nor checked."""
     path, format = str(path), _known(format)
     kind, pieces = _open(path, format, encoding, annotated=False, column=column)
-    if kind in _TAGGED:
+    if kind == "brat":
+        yield from brat.texts(Path(path), encoding)
+    elif kind in _TAGGED:
         yield from (conll.text_of(sentence, path) for sentence in _TAGGED[kind](whole_lines(pieces, path), path))
     elif kind == "json":
         values = json_values(pieces, path, "" if format else "; if this is plain text, use --format text")
@@ -67,9 +71,13 @@ def _open(
     path: str, format: str | None, encoding: str, annotated: bool, column: str | None = None
 ) -> tuple[str, Lines]:
     """The kind of file, and its lines. It looks no further than it must, so that a pipe is answered line by line."""
+    if not path:
+        raise UserError("the name of the input file is empty")
     pieces = read_pieces(path, encoding)
     if format:
         return "json" if format in objects.JSON_FORMATS else format, pieces
+    if path != "-" and brat.is_standoff(Path(path)):
+        return "brat", pieces
     seen, pieces = peek(pieces, lambda seen: seen[-1][1].strip() or len(seen) > 10_000)
     first, suffix = seen[-1][1].strip() if seen else "", Path(path).suffix.lower()[1:]
     if _JSON_START.match(first) or (annotated and not first):

@@ -13,6 +13,7 @@ from gplinker.data.records import Record
 from gplinker.data.schema import Schema
 
 ANNOTATIONS = ("entities", "relations", "events")
+OWN_KEYS = ("text", *ANNOTATIONS, "inferred_offsets")
 _WIDE_MARK = re.compile("[\ufe30-\ufe4f\uff00-\uff65]")
 
 
@@ -32,6 +33,7 @@ class JsonFormat:
     read: Callable[[Raw, str, Schema | None], Record]  # from the object and its text
     text: Callable[[Raw], Any] = text_field
     split: Callable[[Raw], Iterable[Raw]] = lambda raw: [raw]  # for an object that holds several texts
+    is_unfinished: Callable[[Raw], bool] = lambda raw: False  # true for a text that still waits to be labelled
 
 
 def items(raw: Raw, key: str) -> Any:

@@ -5,28 +5,26 @@ from typing import Any, cast
 
 from gplinker.data.formats.base import JsonFormat, items
 from gplinker.data.parsing import Raw, parse_record
-from gplinker.data.records import Entity, Record, Relation, Span
+from gplinker.data.records import Entity, Record, Relation, Span, spans_of
 from gplinker.data.schema import MAIN_SLOT, Predicate, Schema, slot_label, slots_of
 
 
 def read(raw: Raw, text: str, schema: Schema | None) -> Record:
-    triples: dict[tuple, list[tuple]] = defaultdict(list)  # each distinct triple, with the types given for its ends
+    relations, types, shared = [], [], set()
     for item in items(raw, "spo_list"):
         if isinstance(item, list):  # [subject, predicate, object], as the original's scripts save it
             item = dict(zip(("subject", "predicate", "object"), item, strict=True))
-        types = slots_of(item.get("object_type"))
-        for slot, value in slots_of(item["object"]).items():
-            object_type = types.get(slot) or types.get(MAIN_SLOT if slot is None else None)
+        slots, slot_types = slots_of(item["object"]), slots_of(item.get("object_type"))
+        for slot, value in slots.items():
             triple = slot_label(item["predicate"], slot), item["subject"], value
-            triples[triple].append((item.get("subject_type"), object_type))
-    relations = [{"label": label, "subject": {"text": one}, "object": {"text": other}} for label, one, other in triples]
+            if triple not in shared:
+                relations.append({"label": triple[0], "subject": {"text": triple[1]}, "object": {"text": value}})
+                types += [item.get("subject_type"), slot_types.get(slot)]
+            if len(slots) > 1:  # two parts in one film repeat the film, which is still one fact
+                shared.add(triple)
     record = parse_record({"text": text, "relations": relations})
-    entities = {}
-    for relation, pairs in zip(record["relations"], triples.values(), strict=True):
-        for pair in pairs:
-            for span, label in zip((relation["subject"], relation["object"]), pair, strict=True):
-                if label:
-                    entities[label, *_key(span)] = cast(Entity, {"label": str(label), **span})
+    typed = [(str(label), span) for label, span in zip(types, spans_of(record), strict=True) if label]
+    entities = {(label, *_key(span)): cast(Entity, {"label": label, **span}) for label, span in typed}
     record["entities"], record["inferred_offsets"] = list(entities.values()), True
     return record
 

@@ -1,5 +1,6 @@
 """Recognises the format of each JSON object in a file, and reads it."""
 
+import logging
 import reprlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,25 +8,26 @@ from pathlib import Path
 from typing import Any, cast
 
 from gplinker.data.errors import UserError
-from gplinker.data.formats import casrel, cluener, cmeee, duee, duie, dygie, fewfc, oneie, spert
-from gplinker.data.formats.base import ANNOTATIONS, JsonFormat
+from gplinker.data.formats import casrel, cluener, cmeee, doccano, duee, duie, dygie, fewfc, label_studio, oneie, spert
+from gplinker.data.formats.base import ANNOTATIONS, OWN_KEYS, JsonFormat
 from gplinker.data.lines import located, peek
 from gplinker.data.parsing import Raw, checked_text, parse_record
 from gplinker.data.records import Record
 from gplinker.data.schema import Schema
 
 Values = Iterator[tuple[int, Any]]
-_OWN_KEYS = ("text", "inferred_offsets", *ANNOTATIONS)
 _LOOK_AHEAD = 100
 
 
 def _read_own(raw: Raw, text: str, schema: Schema | None) -> Record:
-    return parse_record({key: raw[key] for key in _OWN_KEYS if key in raw} | {"text": text}, schema)
+    return parse_record({key: raw[key] for key in OWN_KEYS if key in raw} | {"text": text}, schema)
 
 
 OWN = JsonFormat("records", (), lambda raw: "text" in raw and any(raw.get(key) for key in ANNOTATIONS), _read_own)
 _IN_ORDER = (
     cmeee.FORMAT,
+    label_studio.FORMAT,
+    doccano.FORMAT,
     OWN,
     cluener.FORMAT,
     duie.FORMAT,
@@ -41,13 +43,19 @@ JSON_FORMATS = {format.name: format for format in (OWN, *_IN_ORDER)}
 
 
 def records(values: Values, path: str | Path, name: str | None, schema: Schema | None) -> Iterator[Record]:
+    unfinished = 0
     for line, raw, format in _recognised(values, name):
         with located(path, line), _shaped_as(format):
             if not isinstance(raw, dict):
                 raise UserError(f"a record must be a JSON object, but got {reprlib.repr(raw)}")
             for part in format.split(raw):
+                if format.is_unfinished(part):
+                    unfinished += 1
+                    continue
                 text = checked_text(format.text(part))
                 yield cast(Record, _others(part, format) | dict(format.read(part, text, schema)))
+    if unfinished:
+        logging.getLogger(__name__).warning("%s: skipped %d tasks with no submitted annotation", path, unfinished)
 
 
 def texts(values: Values, path: str | Path, name: str | None, column: str | None) -> Iterator[Raw]:
@@ -93,7 +101,7 @@ def _recognised(values: Values, name: str | None) -> Iterator[tuple[int, Any, Js
 
 
 def _others(raw: Raw, format: JsonFormat) -> Raw:
-    return {key: value for key, value in raw.items() if key not in _OWN_KEYS and key not in format.keys}
+    return {key: value for key, value in raw.items() if key not in OWN_KEYS and key not in format.keys}
 
 
 @contextmanager
