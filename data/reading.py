@@ -1,6 +1,7 @@
 """Reads annotated records, or texts to predict on, from any format. The format is recognised from the content."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -82,13 +83,14 @@ def _open(
     first, suffix = seen[-1][1].strip() if seen else "", Path(path).suffix.lower()[1:]
     if _JSON_START.match(first) or (annotated and not first):
         return "json", pieces
-    if conll.KBERT_HEADER.match(first) and "\t" in first and not column:
+    if conll.kbert_header(first) and not column:
         return "kbert", pieces
     if not column and _is_tagged(first):
         seen, pieces = peek(pieces, lambda seen: len(seen) >= 10_000 or _settles(seen))
         rows = _rows(seen)
-        tagged = [row for row in rows if len(row) > 1 and conll.TAG.fullmatch(row[-1])]
-        if tagged if annotated else len(tagged) == len(rows) > 1 and len(set(map(len, rows))) == 1:
+        widths = Counter(len(row) for row in rows if len(row) > 1 and conll.TAG.fullmatch(row[-1]))
+        # Prose can end in "B-12", so a file to predict on needs mostly tagged rows of one width.
+        if max(widths.values(), default=0) > (0 if annotated else max(1, len(rows) / 2)):
             return "conll", pieces
     if suffix in ("json", "jsonl", "ndjson"):
         return "json", pieces
@@ -108,5 +110,5 @@ def _rows(seen: list[tuple[int, str]]) -> list[list[str]]:
 
 
 def _settles(seen: list[tuple[int, str]]) -> bool:
-    line = seen[-1][1]
-    return bool(_rows(seen[-1:])) and (not _is_tagged(line) or len(_rows(seen)) >= _SNIFFED_LINES)
+    rows = _rows(seen) if _rows(seen[-1:]) else []
+    return bool(rows) and (len(rows) >= _SNIFFED_LINES or not conll.TAG.fullmatch(rows[0][-1]))

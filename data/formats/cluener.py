@@ -12,7 +12,9 @@ def read(raw: Raw, text: str, schema: Schema | None) -> Record:
         for mention, places in mentions.items():
             offsets = [{"start": first, "end": after(last)} for first, last in places or []] or [{}]
             entities += [{"label": label, "text": mention} | place for place in offsets]
-    return parse_record({"text": text, "entities": entities})
+    record = parse_record({"text": text, "entities": entities})
+    record["entities"].sort(key=lambda entity: (entity["start"] or 0, entity["end"] or 0, entity["label"]))
+    return record
 
 
 def write(record: Record, schema: Schema | None) -> Raw:

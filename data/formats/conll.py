@@ -12,7 +12,6 @@ from gplinker.data.parsing import Raw, checked_text, parse_record
 from gplinker.data.records import MAX_TEXT_LENGTH, Record
 
 TAG = re.compile(r"O|[BIMESLU][-_]\S+")
-KBERT_HEADER = re.compile(r"\s*(text_a\s+label|label\s+text_a)\s*$")
 _SEPARATOR = re.compile(r"[ \t]+")
 
 
@@ -52,15 +51,21 @@ def columns(lines: Lines, path: str | Path) -> Iterator[Sentence]:
         yield sentence
 
 
+def kbert_header(line: str) -> list[str] | None:
+    names = [name.strip('" \n').lower() for name in line.split("\t")]
+    return names if {"text_a", "label"} <= set(names) else None
+
+
 def kbert(lines: Lines, path: str | Path) -> Iterator[Sentence]:
-    order = 1
+    names, is_quoted = ["text_a", "label"], False
     for number, line in lines:
-        if header := KBERT_HEADER.match(line):
-            order = 1 if header[1].startswith("text_a") else -1
+        if header := kbert_header(line):
+            names, is_quoted = header, line.startswith('"')  # otherwise a quote is a token like any other
         elif line.strip():
-            tokens, tags = [*line.strip(" \t").split("\t"), ""][:2][::order]
-            found = re.findall("[^ \x02]+", tokens)
-            yield Sentence([number] * len(found), found, re.findall("[^ \x02]+", tags))
+            found = [cell[1:-1].replace('""', '"') if is_quoted else cell for cell in line.split("\t")]
+            row = dict(zip(names, found, strict=False))
+            tokens, tags = (re.findall("[^ \x02]+", row.get(name, "")) for name in ("text_a", "label"))
+            yield Sentence([number] * len(tokens), tokens, tags)
 
 
 def text_of(sentence: Sentence, path: str | Path) -> Raw:

@@ -2,7 +2,7 @@
 
 from gplinker.data.formats.base import JsonFormat, any_has, items, text_field
 from gplinker.data.parsing import Raw, parse_record
-from gplinker.data.records import Record, Span
+from gplinker.data.records import Record, Span, check_text
 from gplinker.data.schema import Schema
 
 _STAGES = {"筹备上市", "暂停上市", "正式上市", "终止上市"}  # the values of 环节, DuEE-fin's one class-valued role
@@ -50,7 +50,7 @@ def _fields(span: Span, key: str) -> Raw:
 
 
 def _titled(raw: Raw) -> str:
-    return raw["title"] + "\n" + text_field(raw) if raw.get("title") else text_field(raw)
+    return f"{raw['title']}\n{check_text(text_field(raw))}" if raw.get("title") else text_field(raw)
 
 
 def _is_fin(raw: Raw) -> bool:

@@ -15,7 +15,7 @@ def read(raw: Raw, text: str, schema: Schema | None) -> Record:
         if isinstance(item, list):  # [subject, predicate, object], as the original's scripts save it
             item = dict(zip(("subject", "predicate", "object"), item, strict=True))
         slots, slot_types = slots_of(item["object"]), slots_of(item.get("object_type"))
-        for slot, value in slots.items():
+        for slot, value in sorted(slots.items()):
             triple = slot_label(item["predicate"], slot), item["subject"], value
             if triple not in shared:
                 relations.append({"label": triple[0], "subject": {"text": triple[1]}, "object": {"text": value}})

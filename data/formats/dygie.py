@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gplinker.data.errors import UserError
-from gplinker.data.formats.base import JsonFormat, Tokens, items
+from gplinker.data.formats.base import JsonFormat, Tokens, after, items
 from gplinker.data.parsing import Raw, parse_record
 from gplinker.data.records import Record
 from gplinker.data.schema import Schema
@@ -23,10 +23,10 @@ def split(raw: Raw) -> Iterator[Raw]:
 
 
 def read(raw: Raw, text: str, schema: Schema | None) -> Record:
-    tokens, shift = Tokens(raw["sentence"]), raw.get("s_start") or 0
+    tokens, shift = Tokens(raw["sentence"]), int(raw.get("s_start") or 0)
 
     def span(first: int, last: int) -> Raw:
-        return tokens.span(first - shift, last + 1 - shift)
+        return tokens.span(int(first) - shift, after(last) - shift)
 
     entities = [{"label": item[2]} | span(*item[:2]) for item in _layer(raw, "ner")]
     relations = [
