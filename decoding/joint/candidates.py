@@ -1,0 +1,68 @@
+"""From a graph head's arrays to the few nodes, types and edges that are worth searching."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gplinker.decoding.joint.graph import Edge, GraphSchema
+from gplinker.decoding.joint.search import Candidates, Node
+from gplinker.decoding.scores import ITEMS_PER_POSITION, strongest
+
+REACH = 5.0  # how far behind a choice may be, in logits, and still be tried
+TYPES_TRIED = 2  # for each node, as in OneIE
+
+
+class Mention(NamedTuple):
+    """A span that passed the threshold. Mentions sort by place, and an entity before a trigger."""
+
+    first: int
+    last: int
+    is_trigger: bool
+    row: int  # in the head's arrays
+    logit: float
+    labels: list[tuple[int, float]]
+
+
+def read_candidates(
+    arrays: list[np.ndarray], schema: GraphSchema, length: int, threshold: float, reach: float
+) -> tuple[list[Mention], list[Mention], Candidates]:
+    """The entities and the triggers in the order of the text, and the search's input.
+
+    Edge logits are given relative to `threshold`, and only down to `reach` below it.
+    """
+    tables = iter(arrays)
+    entities, triggers = (
+        _mentions(next(tables), next(tables), next(tables)[:length], is_trigger, threshold) if types else []
+        for is_trigger, types in [(False, schema.entity_types), (True, schema.event_types)]
+    )
+    relations, roles = (
+        _edges(next(tables), sources, entities, threshold, reach, ITEMS_PER_POSITION * length) if labels else {}
+        for sources, labels in [(entities, schema.relations), (triggers, schema.roles)]
+    )
+    nodes = [Node(mention.is_trigger, mention.labels) for mention in sorted(entities + triggers)]
+    return entities, triggers, Candidates(nodes, relations, roles)
+
+
+def _mentions(
+    spans: np.ndarray, logits: np.ndarray, types: np.ndarray, is_trigger: bool, threshold: float
+) -> list[Mention]:
+    types = types[: np.count_nonzero(logits > threshold)]  # the rows come likeliest first
+    rows = zip(spans.tolist(), logits.tolist(), types, (-types).argsort()[:, :TYPES_TRIED].tolist(), strict=False)
+    return sorted(
+        Mention(first, last, is_trigger, row, logit, [(label, scores.item(label)) for label in labels])
+        for row, ((first, last), logit, scores, labels) in enumerate(rows)
+    )
+
+
+def _edges(
+    table: np.ndarray, sources: list[Mention], targets: list[Mention], threshold: float, reach: float, limit: int
+) -> dict[Edge, float]:
+    if not sources or not targets:
+        return {}
+    table = table.take([mention.row for mention in sources], 0).take([mention.row for mention in targets], 1)
+    cells = np.nonzero(table > threshold - reach)
+    if len(cells[0]) > limit:
+        keep = strongest(table[cells], limit)
+        cells = tuple(axis[keep] for axis in cells)
+    edges = zip(*(axis.tolist() for axis in cells), strict=True)
+    return dict(zip(edges, (table[cells] - threshold).tolist(), strict=True))

@@ -1,0 +1,143 @@
+"""The head of joint extraction: it finds nodes, then scores their types and the edges between them."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from gplinker.backend import keras, tf
+from gplinker.layers.crf import CRFTagger, inner_positions
+from gplinker.layers.crf_spans import best_path_spans
+from gplinker.layers.efficient_global_pointer import EfficientGlobalPointer
+from gplinker.layers.global_pointer import GlobalPointer
+from gplinker.layers.graph_classifiers import NodeClassifier, PairClassifier, span_means
+
+NEVER = -1e4  # the logit of an edge that cannot be; finite, so that it can be multiplied by 0
+FAINTEST = -5.0  # a span below this logit (a score of 0.007) is not worth classifying
+_SIZES = {"entities": 150, "triggers": 600, "relations": 150, "roles": 600}  # OneIE's
+
+Tensors = dict[str, tf.Tensor]
+
+
+@keras.utils.register_keras_serializable("gplinker")
+class GraphScorer(keras.layers.Layer):
+    """Maps [batch, length, hidden] to this list, in float32. What the model has no labels for is left out.
+
+    - for entities, and then for triggers, the likeliest first: spans [batch, nodes, 2] as (first, last), their
+      logits [batch, nodes], and the log-probabilities of their types [batch, nodes, types]
+    - relation logits [batch, entities, entities, relations]
+    - role logits [batch, triggers, entities, roles]
+    - the weights of the global features [batch, features], the same in every row
+
+    There are as many nodes as the batch's fullest row needs. In other rows the spare ones have low logits.
+
+    Args:
+        labels: how many labels "entities", "triggers", "relations" and "roles" each have.
+        symmetric: the numbers of the relations that have no direction.
+        features: the number of global features.
+        identifier: what finds spans: an "efficient" or "standard" GlobalPointer, or a "crf".
+        max_nodes: the most entities, and the most triggers, in one row.
+    """
+
+    def __init__(
+        self,
+        labels: dict[str, int],
+        symmetric: Sequence[int] = (),
+        features: int = 0,
+        identifier: str = "efficient",
+        max_nodes: int = 128,
+        **kwargs: Any,
+    ) -> None:
+        kwargs.setdefault("dtype", keras.mixed_precision.global_policy().variable_dtype)
+        super().__init__(**kwargs)
+        self.labels = {kind: labels[kind] for kind in _SIZES if labels.get(kind)}
+        self.symmetric = list(symmetric)
+        self.features = features
+        self.identifier = identifier
+        self.max_nodes = max_nodes
+        self.node_kinds = [kind for kind in ("entities", "triggers") if kind in self.labels]
+        self.input_spec = keras.layers.InputSpec(ndim=3)
+
+    def build(self, input_shape: tf.TensorShape) -> None:
+        self.finders = {kind: self._finder(kind) for kind in self.node_kinds}
+        self.classifiers = {
+            kind: (NodeClassifier if kind in self.node_kinds else PairClassifier)(
+                count, _SIZES[kind], dtype=self.dtype_policy, name=kind
+            )
+            for kind, count in self.labels.items()
+        }
+        if self.features:
+            start = keras.initializers.Constant(-1e-4)
+            self.feature_weights = self.add_weight("feature_weights", (self.features,), initializer=start)
+
+    def _finder(self, kind: str) -> keras.layers.Layer:
+        """A CRF tags types, as in the paper, and they are discarded. A GlobalPointer needs none."""
+        if self.identifier == "crf":
+            return CRFTagger(self.labels[kind], dtype=self.dtype_policy, name=f"find_{kind}")
+        pointer = {"efficient": EfficientGlobalPointer, "standard": GlobalPointer}[self.identifier]
+        return pointer(1, 64, dtype=self.dtype_policy, name=f"find_{kind}")
+
+    def call(self, inputs: tf.Tensor, mask: tf.Tensor | None = None) -> list[tf.Tensor]:
+        nodes = {kind: self._likeliest(kind, inputs, mask) for kind in self.node_kinds}
+        logits = self.classify(inputs, {kind: spans for kind, (spans, _) in nodes.items()})
+        outputs = [output for kind, found in nodes.items() for output in (*found, logits.pop(kind))]
+        outputs += logits.values()
+        if self.features:
+            outputs.append(tf.tile(self.feature_weights[None], [tf.shape(inputs)[0], 1]))
+        return outputs
+
+    def _likeliest(self, kind: str, hidden: tf.Tensor, mask: tf.Tensor | None) -> tuple[tf.Tensor, tf.Tensor]:
+        found = self.finders[kind](hidden, mask=mask)
+        table = best_path_spans(found) if self.identifier == "crf" else found[:, 0]
+        inner, length = inner_positions(hidden, mask), tf.shape(hidden)[1]
+        flat = tf.reshape(tf.where(inner[:, :, None] & inner[:, None, :], table, -math.inf), [-1, length * length])
+        needed = tf.reduce_max(tf.reduce_sum(tf.cast(flat > FAINTEST, tf.int32), axis=1))
+        logits, cells = tf.math.top_k(flat, tf.maximum(tf.minimum(needed, tf.minimum(length, self.max_nodes)), 1))
+        spans = tf.stack([cells // length, cells % length], axis=-1)
+        return spans, tf.where(logits > FAINTEST, logits, -math.inf)
+
+    def classify(
+        self, hidden: tf.Tensor, spans: Tensors, gold_types: tf.Tensor | None = None, training: bool = False
+    ) -> Tensors:
+        """The logits of each kind of node and edge, given the `spans` of each kind of node, padded with −1.
+
+        Roles depend on the entity's type: on `gold_types` [batch, entities] if given, and else on the predicted ones.
+        """
+        vectors = {kind: span_means(hidden, spans[kind]) for kind in self.node_kinds}
+        logits = {kind: self.classifiers[kind](vectors[kind], training=training) for kind in self.node_kinds}
+        if "relations" in self.labels:
+            pairs = self._pairs("relations", [vectors["entities"], spans["entities"]] * 2, training)
+            logits["relations"] = self._oriented(pairs)
+        if "roles" in self.labels:
+            types = (
+                tf.exp(logits["entities"]) if gold_types is None else tf.one_hot(gold_types, self.labels["entities"])
+            )
+            typed = tf.concat([vectors["entities"], types], axis=-1)
+            logits["roles"] = self._pairs(
+                "roles", [vectors["triggers"], spans["triggers"], typed, spans["entities"]], training
+            )
+        return logits
+
+    def _pairs(self, kind: str, ends: list[tf.Tensor], training: bool) -> tf.Tensor:
+        real = (ends[1][:, :, None, :1] >= 0) & (ends[3][:, None, :, :1] >= 0)
+        return tf.where(real, self.classifiers[kind](ends, training=training), NEVER)
+
+    def _oriented(self, logits: tf.Tensor) -> tf.Tensor:
+        """No entity relates to itself. A symmetric relation is scored once, at i < j, as the mean of both orders."""
+        nodes = tf.range(tf.shape(logits)[1])
+        i, j = nodes[:, None, None], nodes[None, :, None]
+        if self.symmetric:
+            both_ways = tf.where(i < j, (logits + tf.transpose(logits, [0, 2, 1, 3])) / 2, NEVER)
+            logits = tf.where([label in self.symmetric for label in range(self.labels["relations"])], both_ways, logits)
+        return tf.where(i == j, NEVER, logits)
+
+    def compute_mask(self, inputs: tf.Tensor, mask: tf.Tensor | None = None) -> None:
+        return None
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {
+            "labels": dict(self.labels),
+            "symmetric": list(self.symmetric),
+            "features": self.features,
+            "identifier": self.identifier,
+            "max_nodes": self.max_nodes,
+        }
