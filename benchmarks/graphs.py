@@ -54,7 +54,7 @@ def matchers(data: Path) -> None:
     graph = Graph.load(data / "kbert/kgs/Medical.spo")
     terms = {graph.names[entity] for entity in graph.subjects}
 
-    def by_automaton() -> Callable[[Window], list]:
+    def by_trie() -> Callable[[Window], list]:
         graph.mentions(windows[0])
         return lambda window: [(window.starts[a - 1], window.ends[b - 1]) for a, b, _ in graph.mentions(window)]
 
@@ -64,7 +64,7 @@ def matchers(data: Path) -> None:
             segmenter.add_word(term)
         return lambda window: [(start, end) for word, start, end in segmenter.tokenize(window.text) if word in terms]
 
-    for name, build in {"longest match": by_automaton, "jieba": by_jieba}.items():
+    for name, build in {"longest match": by_trie, "jieba": by_jieba}.items():
         find, building = timed(build)
         found, seconds = timed(lambda find=find: {(i, *span) for i, w in enumerate(windows) for span in find(w)})
         right = len(found & gold)
@@ -142,6 +142,7 @@ def scale(triples: int) -> None:
     report(**sizes, read_s=reading, matcher_s=building, peak_gb=peak)
     vectors = EntityVectors(graph.names, np.broadcast_to(np.float32(1), (len(graph.names), 100)))
     tree, links = SentenceTree(graph, tokenizer, max_position=512), EntityLinks(graph, vectors)
+    links(windows[0])  # builds the index of names
     for name, step in {"matching": graph.mentions, "matching and tree": tree, "matching and links": links}.items():
         _, seconds = timed(lambda step=step: sum(len(step(window)) for window in windows))
         report(step=name, us_per_window=seconds / len(windows) * 1e6)

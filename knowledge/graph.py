@@ -41,7 +41,7 @@ class Graph:
         write_triples(Path(path), self)
 
     def __iter__(self) -> Iterator[Triple]:
-        for subject, predicate, object_ in zip(*map(memoryview, self.triples.T), strict=True):
+        for subject, predicate, object_ in zip(*(column.data for column in self.triples.T), strict=True):
             yield self.names[subject], self.predicates[predicate], self.names[object_]
 
     def __len__(self) -> int:

@@ -37,28 +37,31 @@ def inside_word(text: str, offset: int) -> bool:
 
 
 class Matcher:
-    """An Aho-Corasick automaton over (folded term, entity) pairs."""
+    """Holds (folded term, entity) pairs in pyahocorasick's trie.
+
+    The trie is walked from each place where a mention may begin. That needs no failure links, which take longer to
+    build for millions of Chinese terms than the trie itself.
+    """
 
     def __init__(self, terms: Iterable[tuple[str, int]]) -> None:
-        self._automaton = ahocorasick.Automaton()
+        self._trie = ahocorasick.Automaton(ahocorasick.STORE_INTS)
         for term, entity in terms:
-            self._automaton.add_word(term, (len(term), entity))
-        self._automaton.make_automaton()
+            self._trie.add_word(term, entity)
 
     def find(self, window: Window) -> list[Mention]:
         """Mentions in text order. They never overlap."""
-        if not len(self._automaton):
+        if not len(self._trie):
             return []
         folded, firsts, lasts = _fold_window(window)
-        longest = {}
-        for end, (length, entity) in self._automaton.iter(folded):  # by rising end, so the longer comes later
-            first, last = firsts.get(end + 1 - length), lasts.get(end + 1)
-            if first and last:
-                longest[first] = Mention(first, last, entity)
-        mentions: list[Mention] = []
-        for mention in sorted(longest.values()):
-            if not mentions or mention.first > mentions[-1].last:
-                mentions.append(mention)
+        mentions, done = [], 0
+        for start, first in firsts.items():
+            if start < done:
+                continue
+            for end in range(start + self._trie.longest_prefix(folded[start:]), start, -1):
+                if end in lasts and (entity := self._trie.get(folded[start:end], None)) is not None:
+                    mentions.append(Mention(first, lasts[end], entity))
+                    done = end
+                    break
         return mentions
 
 

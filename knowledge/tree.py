@@ -37,9 +37,9 @@ class SentenceTree:
         soft_positions: bool = True,
         visible_matrix: bool = True,
     ) -> None:
-        self.graph, self.tokenizer, self.max_position = graph, tokenizer, max_position
+        self.graph, self.max_position = graph, max_position
         self.predicates, self.soft_positions, self.visible_matrix = predicates, soft_positions, visible_matrix
-        self._branches = lru_cache(maxsize=65_536)(self._encode_branches)
+        self._encode = lru_cache(65_536)(lambda text: tokenizer.encode([text])[0].ids[:MAX_BRANCH_LENGTH].tolist())
 
     def __call__(self, window: Window) -> Arrays:
         length = len(window.ids)
@@ -84,13 +84,13 @@ class SentenceTree:
                     room -= len(branches[rank])
         return sorted(chosen, key=lambda pair: pair[0].first)
 
-    def _encode_branches(self, entity: int) -> list[list[int]]:
+    def _branches(self, entity: int) -> list[list[int]]:
         branches: list[list[int]] = []
         for predicate, object_ in self.graph.facts(entity):
             text = self.graph.names[object_]
             if self.predicates:
                 text = f"{self.graph.predicates[predicate]} {text}"
-            branch = self.tokenizer.encode([text])[0].ids[:MAX_BRANCH_LENGTH].tolist()
+            branch = self._encode(text)
             if branch and branch not in branches:
                 branches.append(branch)
             if len(branches) == MAX_BRANCHES:
