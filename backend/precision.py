@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tensorflow.python.util import _pywrap_util_port
+from numpy._core._multiarray_umath import __cpu_features__
 
 from gplinker.backend import keras, tf
 
@@ -13,8 +13,7 @@ def best_precision() -> str:
     if gpus := tf.config.get_visible_devices("GPU"):
         oldest = min(tf.config.experimental.get_device_details(gpu).get("compute_capability", (0, 0)) for gpu in gpus)
         return "bfloat16" if oldest >= (8, 0) else "float16" if oldest >= (7, 0) else "float32"
-    fast = _pywrap_util_port.IsMklEnabled() and _pywrap_util_port.IsDataTypeSupportedByOneDNNOnThisCPU(14)
-    return "bfloat16" if fast else "float32"
+    return "bfloat16" if __cpu_features__.get("AVX512BF16") else "float32"  # every AMX processor has it too
 
 
 @contextmanager

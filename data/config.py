@@ -39,6 +39,9 @@ class ModelConfig:
     def head(self, name: str) -> Head:
         return next(head for head in self.heads if head.name == name)
 
+    def has_head(self, name: str) -> bool:
+        return any(head.name == name for head in self.heads)
+
     def to_json(self) -> str:
         return json.dumps(asdict(self), ensure_ascii=False, indent=1) + "\n"
 

@@ -78,4 +78,8 @@ def check_text(text: object) -> str:
         raise UserError(f"a text must be a string, but got {type(text).__name__}")
     if len(text) > MAX_TEXT_LENGTH:
         raise UserError(f"the text has {len(text):,} characters, and the limit is {MAX_TEXT_LENGTH:,}; split it")
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise UserError(f"the text holds half of a UTF-16 surrogate pair at offset {error.start}") from error
     return text

@@ -48,8 +48,11 @@ class Window:
         return (first, last) if first <= last else None
 
 
-def cut_windows(text: str, tokens: Tokens, tokenizer: Tokenizer, max_length: int) -> list[Window]:
-    """Windows of at most `max_length` positions that together hold every token. A blank text has none."""
+def cut_windows(text: str, tokens: Tokens, tokenizer: Tokenizer, max_length: int, linked: bool) -> list[Window]:
+    """Windows of at most `max_length` positions that together hold every token. A blank text has none.
+
+    With `linked`, spans are to be linked to one another, so windows overlap widely even at a sentence end.
+    """
     count, size = len(tokens.ids), max_length - 2
 
     def window(first: int, stop: int, open_start: bool, open_end: bool) -> Window:
@@ -69,8 +72,10 @@ def cut_windows(text: str, tokens: Tokens, tokenizer: Tokenizer, max_length: int
         sentence_end = last_break(first + size // 2, first + size)
         stop = sentence_end or first + size
         windows.append(window(first, stop, open_start, sentence_end is None))
-        # The next window repeats a quarter of this one, or up to half if that lets it begin with a sentence.
         quarter = max(1, (stop - first) // 4)
-        sentence_start = last_break(stop - 2 * quarter, stop - quarter)
-        first, open_start = sentence_start or stop - quarter, sentence_start is None
+        if sentence_end and not linked:  # just enough for a name like "U.S. Army"
+            first, open_start = stop - min(quarter, 8), True
+        else:  # repeat a quarter, or up to half if the next window then begins with a sentence
+            sentence_start = last_break(stop - 2 * quarter, stop - quarter)
+            first, open_start = sentence_start or stop - quarter, sentence_start is None
     return [*windows, window(first, count, open_start, False)]

@@ -1,0 +1,1 @@
+"""From scores to spans, triples, events and graphs, and the metrics. Nothing here imports TensorFlow."""

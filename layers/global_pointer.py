@@ -60,8 +60,10 @@ class GlobalPointer(keras.layers.Layer):
         return tf.where(self._allowed(inputs, mask)[:, None], scores, tf.cast(-math.inf, scores.dtype))
 
     def _projection(self, name: str, units: int) -> keras.layers.Dense:
+        # A copy, since one unseeded initializer gives the same values at each use.
+        initializer = keras.initializers.get(keras.initializers.serialize(self.kernel_initializer))
         return keras.layers.Dense(
-            units, use_bias=self.use_bias, kernel_initializer=self.kernel_initializer, dtype=self.dtype_policy, name=name
+            units, use_bias=self.use_bias, kernel_initializer=initializer, dtype=self.dtype_policy, name=name
         )
 
     def _products(self, query: tf.Tensor, key: tf.Tensor) -> tf.Tensor:

@@ -1,0 +1,1 @@
+"""The one training loop, with its options, devices, checkpoints and log."""

@@ -1,0 +1,137 @@
+"""The OpenVINO runtime, and the compiled form of a model that it runs. Import `ov` from here: telemetry is off."""
+
+import hashlib
+import json
+import os
+import shutil
+import sys
+import threading
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from gplinker.data.batches import Arrays
+from gplinker.data.errors import say
+from gplinker.data.files import staged
+from gplinker.inference.folder import ModelFolder
+from gplinker.inference.runtimes import CPU_POSITIONS, EXPORTS
+
+# OpenVINO and NNCF report usage through this package, and fall back on a stub when its import fails.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+
+import openvino as ov  # noqa: E402
+
+GRAPH_VERSION = 1  # raise it when the traced function changes, so that older compiled forms are not used
+_ENCODED = "encoded"  # the name that Network.encode gives to the encoder's output
+
+
+class OpenVinoRuntime:
+    batch_positions = CPU_POSITIONS
+
+    def __init__(self, model: Path | ov.Model, precision: str = "auto") -> None:
+        core = ov.Core()
+        if precision == "auto":
+            precision = "bfloat16" if "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES") else "float32"
+        settings = {"INFERENCE_PRECISION_HINT": {"float32": "f32", "bfloat16": "bf16"}[precision]}
+        compiled = core.compile_model(model, "CPU", settings | {"ENABLE_CPU_PINNING": False})
+        self._names = [output.get_any_name() for output in compiled.outputs]
+        self._request, self._lock = compiled.create_infer_request(), threading.Lock()
+
+    def __call__(self, batch: Arrays) -> Arrays:
+        with self._lock:  # one request already uses every core
+            return dict(zip(self._names, self._request.infer(batch).to_tuple(), strict=True))
+
+
+def open_compiled(folder: ModelFolder, precision: str) -> OpenVinoRuntime:
+    """Compiles on first use: inside the model folder, or in the user's cache if the folder is read-only."""
+    key, own, shared = _key(folder), folder.path / "compiled", user_cache_path("gplinker") / "compiled"
+    for root in (own, shared):
+        if (root / key / EXPORTS["openvino"]).exists():
+            return OpenVinoRuntime(root / key / EXPORTS["openvino"], precision)
+    root = own if os.access(own if own.exists() else folder.path, os.W_OK) else shared
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        with FileLock(root / "lock"):  # workers that start together compile once
+            if not (root / key / EXPORTS["openvino"]).exists():
+                _compile_into(root, key, folder)
+                for stale in own.iterdir() if root == own else []:
+                    if stale.is_dir() and stale.name != key:
+                        shutil.rmtree(stale)
+    except OSError as error:
+        say(f"The compiled model cannot be kept ({error}), so it is compiled at every start.")
+        return OpenVinoRuntime(convert(folder), precision)
+    return OpenVinoRuntime(root / key / EXPORTS["openvino"], precision)
+
+
+def _key(folder: ModelFolder) -> str:
+    """A digest of all that the compiled form is made from, so that it is never stale."""
+    with folder.weights.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256")
+    config = asdict(folder.config)
+    used = [config[name] for name in ("heads", "encoder", "max_length", "knowledge")]
+    digest.update(json.dumps([used, GRAPH_VERSION, ov.__version__]).encode())
+    return digest.hexdigest()[:24]
+
+
+def _compile_into(root: Path, key: str, folder: ModelFolder) -> None:
+    say("Compiling the model for the CPU. This happens once.")
+    with staged(root) as staging:
+        (staging / key).mkdir()
+        save(convert(folder), staging / key)
+
+
+def save(model: ov.Model, path: Path) -> None:
+    try:
+        ov.save_model(model, path / EXPORTS["openvino"], compress_to_fp16=False)
+    except RuntimeError as error:
+        raise OSError(f"cannot write {path / EXPORTS['openvino']}") from error
+
+
+def convert(folder: ModelFolder) -> ov.Model:
+    """The traced function as an OpenVINO model, with free batch size and length."""
+    from gplinker.models.network import Network
+
+    network = Network.load(folder.config, folder.weights)
+    traced = network.traced()
+    model = ov.convert_model(traced.graph, share_weights=False)
+    for ports, tensors in [(model.inputs, network.signature), (model.outputs, traced.structured_outputs)]:
+        for name, tensor in tensors.items():
+            port = next(port for port in ports if port.get_names() & {tensor.name, f"{tensor.name}:0"})
+            port.get_tensor().set_names({name})
+    for node in exact_nodes(model):
+        node.get_rt_info()["precise_0"] = ""
+    return model
+
+
+def exact_nodes(model: ov.Model) -> list[Any]:
+    """What must stay float32: the heads, and the angles of rotary positions, which bfloat16 cannot tell apart."""
+    nodes = model.get_ordered_ops()
+    heads = [
+        target.get_node()
+        for node in nodes
+        for output in node.outputs()
+        if f"{_ENCODED}:0" in output.get_names()
+        for target in output.get_target_inputs()
+    ]
+    waves = [node for node in nodes if node.get_type_name() in ("Sin", "Cos")]
+    after = _reach(
+        heads, lambda node: (target.get_node() for out in node.outputs() for target in out.get_target_inputs())
+    )
+    before = _reach(
+        waves, lambda node: () if node.get_type_name() == "ShapeOf" else (v.get_node() for v in node.input_values())
+    )
+    return after + before
+
+
+def _reach(start: Iterable[Any], neighbours: Any) -> list[Any]:
+    found, waiting = {}, list(start)
+    while waiting:
+        node = waiting.pop()
+        if node.get_name() not in found:
+            found[node.get_name()] = node
+            waiting += neighbours(node)
+    return list(found.values())

@@ -1,0 +1,22 @@
+"""Scores a network on dev data through the prediction pipeline, and chooses its threshold."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from gplinker.data.records import Record
+from gplinker.decoding.metrics import SECTIONS, headline, score
+from gplinker.inference.extractor import Extractor
+
+THRESHOLDS = [0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.1, 0.05]
+MIN_GOLD, MIN_GAIN = 200, 0.003  # below these, a better threshold is mostly noise
+
+
+def validate(extractor: Extractor, dev: Sequence[Record], tune: bool) -> dict[str, Any]:
+    """`f1` and `dev` are at the chosen `threshold`. `f1_at_half` is at 0.5, which was not chosen on this data."""
+    config = extractor.config
+    gold = sum(len(record.get(section, ())) for record in dev for section in SECTIONS[config.task])  # type: ignore[arg-type]
+    thresholds = THRESHOLDS if tune and gold >= MIN_GOLD else THRESHOLDS[:1]
+    metrics = [score(dev, predicted, config) for predicted in extractor.sweep(dev, thresholds)]
+    f1 = [headline(found, config.task) for found in metrics]
+    best = f1.index(max(f1)) if max(f1) >= f1[0] + MIN_GAIN else 0
+    return {"f1": f1[best], "threshold": thresholds[best], "f1_at_half": f1[0], "dev": metrics[best]}
