@@ -9,7 +9,7 @@ import threading
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 from platformdirs import user_cache_path
@@ -19,6 +19,9 @@ from gplinker.data.errors import say
 from gplinker.data.files import staged
 from gplinker.inference.folder import ModelFolder
 from gplinker.inference.runtimes import CPU_POSITIONS, EXPORTS
+
+if TYPE_CHECKING:
+    from gplinker.models.network import Network
 
 # OpenVINO and NNCF report usage through this package, and fall back on a stub when its import fails.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
@@ -47,24 +50,30 @@ class OpenVinoRuntime:
 
 
 def open_compiled(folder: ModelFolder, precision: str) -> OpenVinoRuntime:
+    try:
+        return OpenVinoRuntime(compiled_path(folder), precision)
+    except OSError as error:
+        say(f"The compiled model cannot be kept ({error}), so it is compiled at every start.")
+        return OpenVinoRuntime(_from_weights(folder), precision)
+
+
+def compiled_path(folder: ModelFolder) -> Path:
     """Compiles on first use: inside the model folder, or in the user's cache if the folder is read-only."""
     key, own, shared = _key(folder), folder.path / "compiled", user_cache_path("gplinker") / "compiled"
     for root in (own, shared):
-        if (root / key / EXPORTS["openvino"]).exists():
-            return OpenVinoRuntime(root / key / EXPORTS["openvino"], precision)
+        if (path := root / key / EXPORTS["openvino"]).exists():
+            return path
     root = own if os.access(own if own.exists() else folder.path, os.W_OK) else shared
-    try:
-        root.mkdir(parents=True, exist_ok=True)
-        with FileLock(root / "lock"):  # workers that start together compile once
-            if not (root / key / EXPORTS["openvino"]).exists():
-                _compile_into(root, key, folder)
-                for stale in own.iterdir() if root == own else []:
-                    if stale.is_dir() and stale.name != key:
-                        shutil.rmtree(stale)
-    except OSError as error:
-        say(f"The compiled model cannot be kept ({error}), so it is compiled at every start.")
-        return OpenVinoRuntime(convert(folder), precision)
-    return OpenVinoRuntime(root / key / EXPORTS["openvino"], precision)
+    root.mkdir(parents=True, exist_ok=True)
+    with FileLock(root / "lock"):  # workers that start together compile once
+        if not (path := root / key / EXPORTS["openvino"]).exists():
+            say("Compiling the model for the CPU. This happens once.")
+            for stale in own.glob("*/") if root == own else []:
+                shutil.rmtree(stale)
+            with staged(root) as staging:
+                (staging / key).mkdir()
+                save(_from_weights(folder), staging / key)
+    return path
 
 
 def _key(folder: ModelFolder) -> str:
@@ -77,11 +86,10 @@ def _key(folder: ModelFolder) -> str:
     return digest.hexdigest()[:24]
 
 
-def _compile_into(root: Path, key: str, folder: ModelFolder) -> None:
-    say("Compiling the model for the CPU. This happens once.")
-    with staged(root) as staging:
-        (staging / key).mkdir()
-        save(convert(folder), staging / key)
+def _from_weights(folder: ModelFolder) -> ov.Model:
+    from gplinker.models.network import Network
+
+    return convert(Network.load(folder.config, folder.weights))
 
 
 def save(model: ov.Model, path: Path) -> None:
@@ -91,11 +99,8 @@ def save(model: ov.Model, path: Path) -> None:
         raise OSError(f"cannot write {path / EXPORTS['openvino']}") from error
 
 
-def convert(folder: ModelFolder) -> ov.Model:
+def convert(network: "Network") -> ov.Model:
     """The traced function as an OpenVINO model, with free batch size and length."""
-    from gplinker.models.network import Network
-
-    network = Network.load(folder.config, folder.weights)
     traced = network.traced()
     model = ov.convert_model(traced.graph, share_weights=False)
     for ports, tensors in [(model.inputs, network.signature), (model.outputs, traced.structured_outputs)]:

@@ -102,8 +102,6 @@ class Task(ABC):
             for record, windows in zip(records, featurizer.windows(texts), strict=True)
             for window in windows
         ]
-        if not examples:
-            raise UserError("every training text is blank")
 
         def example(index: int, step: int) -> Arrays:
             record, window = examples[index]

@@ -41,7 +41,7 @@ def import_weights(
     if len(stored) != len(heads):
         raise UserError(f"a model for {task} has {len(heads)} head(s), and {weights} has {len(stored)}")
     for head, values in zip(heads, stored, strict=True):
-        # An efficient head has two projections, of widths 2 · size and 2 · labels. A standard one has 2 · size · labels.
+        # An efficient head projects to 2 · size, then to 2 · labels. A standard one projects to 2 · size · labels.
         first, last = len(values[1][1]), len(values[-1][1])
         head.kind, head.size = ("efficient", first // 2) if len(values) == 4 else ("standard", head.size)
         if head.kind == "standard" and last % (2 * head.size):

@@ -1,8 +1,11 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import settings
-from support import make_encoder
+from support import LEGACY, make_encoder
+
+from gplinker import Extractor
 
 os.environ["HF_HUB_OFFLINE"] = "1"
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -13,3 +16,11 @@ settings.load_profile("quick")
 def encoder(tmp_path_factory):
     """A tiny random BERT, as a Hugging Face folder, whose vocabulary covers the sample corpus."""
     return make_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="session")
+def relation_model(tmp_path_factory):
+    """A compiled copy of the tiny relation model that was saved in format 1."""
+    folder = shutil.copytree(LEGACY.with_name("format1"), tmp_path_factory.mktemp("relation") / "model")
+    Extractor.load(folder)
+    return folder

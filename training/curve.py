@@ -14,7 +14,8 @@ def draw_curve(log: Sequence[dict[str, Any]]) -> str:
             panels.append(f'<g transform="translate({len(panels) * _WIDTH})">{_panel(points, title, colour)}</g>')
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{len(panels) * _WIDTH}" height="{_HEIGHT}" '
-        f'font-family="sans-serif" font-size="12"><rect width="100%" height="100%" fill="white"/>{"".join(panels)}</svg>'
+        'font-family="sans-serif" font-size="12">'
+        f'<rect width="100%" height="100%" fill="white"/>{"".join(panels)}</svg>'
     )
 
 

@@ -47,7 +47,13 @@ def fitted_length(texts: Sequence[str], tokenizer: Tokenizer, limit: int = LONGE
 
 
 def make_featurizer(
-    task: str, labels: list[str], heads: list[Head], texts: Sequence[str], pretrained: Pretrained, options: Options
+    task: str,
+    labels: list[str],
+    heads: list[Head],
+    texts: Sequence[str],
+    pretrained: Pretrained,
+    options: Options,
+    fuse: bool = True,
 ) -> Featurizer:
     """The new model's configuration, inside the featurizer that makes its inputs."""
     tokenizer, limit = {"lower_case": pretrained.lower_case}, position_limit(pretrained.settings)
@@ -55,7 +61,7 @@ def make_featurizer(
     if length > limit**2:
         raise UserError(f"--max-length is {length}, and this encoder's hierarchical positions end at {limit**2}")
     config = ModelConfig(task, labels, heads, pretrained.settings, tokenizer, length)
-    if options.knowledge is None:
+    if options.knowledge is None or not fuse:
         return Featurizer(config, pretrained.vocab)
     graph, vectors = Graph.load(options.knowledge, options.encoding), None
     if options.fusion == "kbert":
@@ -69,5 +75,5 @@ def make_featurizer(
             if options.entity_vectors or known.exists()
             else train_transe(graph, seed=options.seed)
         )
-        config.knowledge = {"fusion": "ernie", "entity_size": vectors.table.shape[1]}
+        config.knowledge = {"fusion": "ernie", "entity_size": vectors.dim}
     return Featurizer(config, pretrained.vocab, graph, vectors)

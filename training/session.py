@@ -12,7 +12,7 @@ from gplinker.backend import keras, tf
 from gplinker.backend.devices import is_chief, strategy_for
 from gplinker.backend.precision import best_precision
 from gplinker.data.batches import Arrays
-from gplinker.data.errors import say
+from gplinker.data.errors import UserError, say
 from gplinker.data.files import staged
 from gplinker.data.records import Record
 from gplinker.decoding.metrics import format_table
@@ -80,6 +80,8 @@ class Session:
             data: whatever the examples were made from, as JSON, so that --resume can tell if it changed.
         """
         options, config = self.options, featurizer.config
+        if not lengths:
+            raise UserError("the training data holds no text")
         if options.epochs is None:
             options.epochs = min(
                 max(math.ceil(TARGET_STEPS / steps_per_epoch(len(lengths), options)), MIN_EPOCHS), MAX_EPOCHS
@@ -109,9 +111,8 @@ class Session:
         if dev:
             extractor = Extractor(featurizer, TensorFlowRuntime(network.traced()))
             job.validate = lambda: validate(extractor, dev, options.tune_threshold)
-        say(
-            f"Training for {options.epochs} epochs in {options.precision} on {self.strategy.num_replicas_in_sync} device(s)."
-        )
+        devices = self.strategy.num_replicas_in_sync
+        say(f"Training for {options.epochs} epoch(s) in {options.precision} on {devices} device(s).")
         fit(stepper, job, options, self.folder)
 
     def finish(self, sample: Sequence[Record]) -> Extractor | None:
@@ -126,7 +127,7 @@ class Session:
             record["entities"] or record["relations"] or record["events"] for record in extractor.predict(sample[:64])
         ):
             say(
-                f"The model predicts nothing, even on its own training data: {made['epochs']} epoch(s) were too few for "
+                f"The model predicts nothing, even on its training data: {made['epochs']} epoch(s) were too few for "
                 "its scores to pass the threshold. Train for more --epochs, with a smaller --batch-size or a higher "
                 "--learning-rate, and check that the encoder fits the language."
             )
