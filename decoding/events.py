@@ -12,7 +12,7 @@ from gplinker.data.windows import Window
 from gplinker.decoding.scores import Scores, probability, strongest
 
 MAX_NODES = 64  # triggers and arguments of one type in one window
-MAX_CLIQUES = 256  # cliques looked at for one type in one window; their number can be exponential
+MAX_CLIQUES = 256  # cliques, and events, of one type in one window; their number can be exponential
 
 
 class EventDecoder:
@@ -36,8 +36,12 @@ class EventDecoder:
             # links[a, b] is the weaker of the start link and the end link; links[a, a] is the node's own score.
             links = np.minimum(_link(scores["starts"], cells[nodes, 1]), _link(scores["ends"], cells[nodes, 2]))
             np.fill_diagonal(links, logits[nodes])
-            for clique in _cliques(links > threshold):
-                record["events"] += self._events(cells[nodes[clique]], links[np.ix_(clique, clique)], window)
+            events = (
+                event
+                for clique in _cliques(links > threshold)
+                for event in self._events(cells[nodes[clique]], links[np.ix_(clique, clique)], window)
+            )
+            record["events"] += islice(events, MAX_CLIQUES)
         return record
 
     def _events(self, cells: np.ndarray, links: np.ndarray, window: Window) -> Iterator[Event]:

@@ -54,11 +54,10 @@ def rates(correct: int, predicted: int, gold: int) -> dict[str, Any]:
 
 
 def score_section(gold: Sequence[Record], predicted: Sequence[Record], section: str) -> dict[str, Any]:
+    by_string = any(record.get("inferred_offsets") for record in gold)
     counts: list[Counter[str]] = [Counter(), Counter(), Counter()]
     for wanted, got in zip(gold, predicted, strict=True):
-        truth, guess = (
-            items(record, section, wanted.get("inferred_offsets", False)).keys() for record in (wanted, got)
-        )
+        truth, guess = (items(record, section, by_string).keys() for record in (wanted, got))
         for count, keys in zip(counts, (truth & guess, guess, truth), strict=True):
             count.update(key[0] for key in keys)
     labels = {label: rates(*(count[label] for count in counts)) for label in sorted(counts[1] | counts[2])}
@@ -72,7 +71,7 @@ def score(gold: Sequence[Record], predicted: Sequence[Record], config: ModelConf
     if config.task == "joint":
         from gplinker.decoding.joint.metrics import oneie_scores
 
-        metrics |= oneie_scores(list(gold), list(predicted))
+        metrics |= oneie_scores(list(gold), list(predicted), config)
         metrics = {name: found for name, found in metrics.items() if found["gold"] or found["predicted"]}
     return metrics
 

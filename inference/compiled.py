@@ -6,10 +6,9 @@ import os
 import shutil
 import sys
 import threading
-from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
 from platformdirs import user_cache_path
@@ -29,7 +28,6 @@ sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino as ov  # noqa: E402
 
 GRAPH_VERSION = 1  # raise it when the traced function changes, so that older compiled forms are not used
-_ENCODED = "encoded"  # the name that Network.encode gives to the encoder's output
 
 
 class OpenVinoRuntime:
@@ -107,36 +105,8 @@ def convert(network: "Network") -> ov.Model:
         for name, tensor in tensors.items():
             port = next(port for port in ports if port.get_names() & {tensor.name, f"{tensor.name}:0"})
             port.get_tensor().set_names({name})
-    for node in exact_nodes(model):
-        node.get_rt_info()["precise_0"] = ""
-    return model
-
-
-def exact_nodes(model: ov.Model) -> list[Any]:
-    """What must stay float32: the heads, and the angles of rotary positions, which bfloat16 cannot tell apart."""
-    nodes = model.get_ordered_ops()
-    heads = [
-        target.get_node()
-        for node in nodes
-        for output in node.outputs()
-        if f"{_ENCODED}:0" in output.get_names()
-        for target in output.get_target_inputs()
+    # The converter also makes an output of every dangling node.
+    results = [
+        result for result in model.get_results() if result.output(0).get_names() & traced.structured_outputs.keys()
     ]
-    waves = [node for node in nodes if node.get_type_name() in ("Sin", "Cos")]
-    after = _reach(
-        heads, lambda node: (target.get_node() for out in node.outputs() for target in out.get_target_inputs())
-    )
-    before = _reach(
-        waves, lambda node: () if node.get_type_name() == "ShapeOf" else (v.get_node() for v in node.input_values())
-    )
-    return after + before
-
-
-def _reach(start: Iterable[Any], neighbours: Any) -> list[Any]:
-    found, waiting = {}, list(start)
-    while waiting:
-        node = waiting.pop()
-        if node.get_name() not in found:
-            found[node.get_name()] = node
-            waiting += neighbours(node)
-    return list(found.values())
+    return ov.Model(results, model.get_parameters())

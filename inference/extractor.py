@@ -28,6 +28,7 @@ class Extractor:
         self.featurizer, self.runtime, self.config = featurizer, runtime, featurizer.config
         self.threshold = _checked(self.config.threshold if threshold is None else threshold)
         self._decode = decoder_for(self.config)
+        self._merge = getattr(self._decode, "merge", merge)  # a graph has more to keep consistent
         self._origin: tuple | None = None
 
     @classmethod
@@ -98,7 +99,7 @@ class Extractor:
         for item, group in zip(chunk, by_text, strict=True):
             extra = {key: value for key, value in item.items() if key != "inferred_offsets"}
             for level, result in enumerate(results):
-                record = merge(item["text"], group, [parts[first + k][level] for k in range(len(group))])
+                record = self._merge(item["text"], group, [parts[first + k][level] for k in range(len(group))])
                 result.append(cast(Record, PredictedRecord({**extra, **record})))
             first += len(group)
         return results

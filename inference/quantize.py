@@ -33,13 +33,7 @@ def export_int8(folder: ModelFolder, out: Path, file: str, format: str | None, e
     chosen = random.Random(0).sample(windows, min(len(windows), CALIBRATION_WINDOWS))
     model = compiled.ov.Core().read_model(compiled.compiled_path(folder))
     # Only the encoder's products with weights gain from int8. Heads and attention scores stay as they are.
-    exact = {node.get_name() for node in compiled.exact_nodes(model)}
-    kept = [
-        node.get_friendly_name()
-        for node in model.get_ops()
-        if node.get_type_name() not in ("Constant", "Parameter", "Result")
-        and (node.get_name() in exact or not _is_projection(node))
-    ]
+    kept = [node.get_friendly_name() for node in model.get_ops() if not _is_projection(node)]
     nncf.set_log_level(logging.ERROR)
     with contextlib.redirect_stdout(sys.stderr):
         quantized = nncf.quantize(
@@ -66,4 +60,5 @@ def export_int8(folder: ModelFolder, out: Path, file: str, format: str | None, e
 
 
 def _is_projection(node: Any) -> bool:
-    return node.get_type_name() == "MatMul" and node.input_value(1).get_node().get_type_name() == "Constant"
+    with_weights = node.get_type_name() == "MatMul" and node.input_value(1).get_node().get_type_name() == "Constant"
+    return with_weights and "Transformer-" in node.get_friendly_name()

@@ -8,11 +8,13 @@ from contextvars import ContextVar
 from typing import Any
 
 from gplinker.backend import keras, tf
+from gplinker.layers.rope import waves
 
 from bert4keras import layers as stock  # isort: skip
 from bert4keras.backend import apply_rotary_position_embeddings  # isort: skip
 
 _seeds: ContextVar[Iterator[tf.Tensor] | None] = ContextVar("seeds", default=None)
+MIN_FUSED_WIDTH = 256  # below it, compiling a kernel for each shape costs more than the kernel saves
 
 
 @contextmanager
@@ -40,6 +42,11 @@ class Dropout(keras.layers.Dropout):
         return dropout(inputs, self.rate)
 
 
+def _fuses(x: tf.Tensor) -> bool:
+    """Only in training: a trace for prediction keeps to plain operations, which every runtime can convert."""
+    return _seeds.get() is not None and x.shape[-1] >= MIN_FUSED_WIDTH
+
+
 @tf.function(jit_compile=True, autograph=False)
 def _gelu_and_slope(x: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     wide = tf.cast(x, tf.float32)
@@ -56,14 +63,15 @@ def _training_gelu(x: tf.Tensor) -> tuple[tf.Tensor, Callable]:
 
 def gelu(x: tf.Tensor) -> tf.Tensor:
     """The exact GELU. In training, one compiled kernel gives its value and its slope."""
-    return tf.nn.gelu(x) if _seeds.get() is None else _training_gelu(x)
+    return _training_gelu(x) if _fuses(x) else x * 0.5 * (1 + tf.math.erf(x * 0.5**0.5))
 
 
 def _normalize(x: tf.Tensor, epsilon: float) -> tuple[tf.Tensor, tf.Tensor]:
+    """The normal form of [batch, length, hidden] and its spread, in the very steps that OpenVINO fuses."""
     wide = tf.cast(x, tf.float32)
-    centred = wide - tf.reduce_mean(wide, -1, keepdims=True)
-    scale = tf.math.rsqrt(tf.reduce_mean(tf.square(centred), -1, keepdims=True) + epsilon)
-    return centred * scale, scale
+    centred = wide - tf.reduce_mean(wide, [2], keepdims=True)
+    spread = tf.sqrt(tf.reduce_mean(tf.square(centred), [2], keepdims=True) + epsilon)
+    return centred / spread, spread
 
 
 def _layer_norm(x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor, epsilon: float) -> tf.Tensor:
@@ -75,11 +83,11 @@ _compiled_layer_norm = tf.function(_layer_norm, jit_compile=True, autograph=Fals
 
 @tf.function(jit_compile=True, autograph=False)
 def _layer_norm_gradients(upstream: tf.Tensor, x: tf.Tensor, gamma: tf.Tensor, epsilon: float) -> list[tf.Tensor]:
-    normal, scale = _normalize(x, epsilon)
+    normal, spread = _normalize(x, epsilon)
     wide = tf.cast(upstream, tf.float32)
     inner = wide * gamma
     inner -= tf.reduce_mean(inner, -1, keepdims=True) + normal * tf.reduce_mean(inner * normal, -1, keepdims=True)
-    return [tf.cast(inner * scale, x.dtype), tf.reduce_sum(wide * normal, [0, 1]), tf.reduce_sum(wide, [0, 1])]
+    return [tf.cast(inner / spread, x.dtype), tf.reduce_sum(wide * normal, [0, 1]), tf.reduce_sum(wide, [0, 1])]
 
 
 class LayerNormalization(stock.LayerNormalization):
@@ -91,7 +99,7 @@ class LayerNormalization(stock.LayerNormalization):
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
         if not self.zero_mean:  # RoFormerV2's form, which has no weights
             return tf.cast(super().call(tf.cast(inputs, tf.float32)), inputs.dtype)
-        if _seeds.get() is None:
+        if not _fuses(inputs):
             return _layer_norm(inputs, self.gamma, self.beta, self.epsilon)
 
         @tf.custom_gradient
@@ -125,7 +133,16 @@ class MultiHeadAttention(stock.MultiHeadAttention):
         return tf.transpose(mixed, [0, 2, 1, 3]), None
 
 
+class SinusoidalPositionEmbedding(stock.SinusoidalPositionEmbedding):
+    """RoFormer's rotary positions, from a table."""
+
+    def call(self, inputs: Any) -> tf.Tensor:
+        positions = inputs[1] if self.custom_position_ids else tf.range(tf.shape(inputs)[1])[None]
+        return tf.gather(waves(self.output_dim).reshape(-1, self.output_dim), positions)
+
+
 REPLACEMENTS = {
+    stock.SinusoidalPositionEmbedding: SinusoidalPositionEmbedding,
     stock.Dropout: Dropout,
     stock.LayerNormalization: LayerNormalization,
     stock.MultiHeadAttention: MultiHeadAttention,

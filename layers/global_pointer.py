@@ -17,7 +17,7 @@ class GlobalPointer(keras.layers.Layer):
     Args:
         heads: the number of labels.
         head_size: the width of queries and keys.
-        RoPE: whether scores depend on the distance between the two tokens.
+        RoPE: whether scores depend on the distance between the two tokens. It takes up to 8,192 positions.
         use_bias: whether the projections have biases.
         tril_mask: whether pairs that end before they start score −∞.
         kernel_initializer: for the projections.
@@ -69,7 +69,7 @@ class GlobalPointer(keras.layers.Layer):
     def _products(self, query: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
         """Two [..., length, head_size] to their scaled dot products [..., length, length]."""
         if self.RoPE:
-            query, key = rotate(query), rotate(key)
+            query, key = rotate(query, key)
         return tf.matmul(query * self.head_size**-0.5, key, transpose_b=True)
 
     def _allowed(self, inputs: tf.Tensor, mask: tf.Tensor | None) -> tf.Tensor:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from gplinker.backend import keras, tf
+from gplinker.layers.fast import dropout
 
 DROPOUT = 0.4
 _GAPS = [-63, -31, -15, -7, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 8, 16, 32, 64]
@@ -21,11 +22,10 @@ class NodeClassifier(keras.layers.Layer):
     def __init__(self, labels: int, size: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.inner = keras.layers.Dense(size, "relu", dtype=self.dtype_policy, name="inner")
-        self.dropout = keras.layers.Dropout(DROPOUT, dtype=self.dtype_policy)
         self.outer = keras.layers.Dense(labels, dtype=self.dtype_policy, name="outer")
 
-    def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
-        return tf.nn.log_softmax(self.outer(self.dropout(self.inner(inputs), training=training)))
+    def call(self, inputs: tf.Tensor) -> tf.Tensor:
+        return tf.nn.log_softmax(self.outer(dropout(self.inner(inputs), DROPOUT)))
 
 
 class PairClassifier(keras.layers.Layer):
@@ -40,15 +40,14 @@ class PairClassifier(keras.layers.Layer):
         self.source = keras.layers.Dense(size, dtype=self.dtype_policy, name="source")
         self.target = keras.layers.Dense(size, use_bias=False, dtype=self.dtype_policy, name="target")
         self.gap = keras.layers.Dense(size, use_bias=False, dtype=self.dtype_policy, name="gap")
-        self.dropout = keras.layers.Dropout(DROPOUT, dtype=self.dtype_policy)
         rare = keras.initializers.Constant(-4.0)  # most pairs have no edge
         self.outer = keras.layers.Dense(labels, bias_initializer=rare, dtype=self.dtype_policy, name="outer")
 
-    def call(self, inputs: list[tf.Tensor], training: bool = False) -> tf.Tensor:
+    def call(self, inputs: list[tf.Tensor]) -> tf.Tensor:
         sources, source_spans, targets, target_spans = inputs
         after = target_spans[:, None, :, 0] - source_spans[:, :, None, 1]
         before = target_spans[:, None, :, 1] - source_spans[:, :, None, 0]
         gap = tf.maximum(after, 0) + tf.minimum(before, 0)  # 0 where they overlap
         steps = tf.cast(gap[..., None] >= _GAPS, sources.dtype)
         inner = tf.nn.relu(self.source(sources)[:, :, None] + self.target(targets)[:, None] + self.gap(steps))
-        return self.outer(self.dropout(inner, training=training))
+        return self.outer(dropout(inner, DROPOUT))

@@ -21,7 +21,7 @@ def _build_head(head: Head) -> keras.layers.Layer:
     if head.kind == "crf":
         return CRFTagger(len(head.labels), name=name)
     if head.kind == "graph":
-        return import_module("gplinker.layers.graph_scorer").GraphScorer(**head.options, name=name)
+        return import_module("gplinker.layers.graph_scorer").GraphScorer(**head.options["scorer"], name=name)
     if head.kind == "predictor":
         return TokenPredictor(**head.options, name=name)
     pointer = {"efficient": EfficientGlobalPointer, "standard": GlobalPointer}[head.kind]
@@ -83,7 +83,7 @@ class Network:
         if self.fusion == "kbert":  # injected tokens go no further, so RoPE sees the text's own positions
             hidden, present = tf.gather(hidden, batch["text_index"], batch_dims=1), batch["text_index"]
         mask = (present > 0) | (tf.range(tf.shape(present)[1]) == 0)
-        return tf.identity(tf.cast(hidden, tf.float32), name="encoded"), mask
+        return tf.cast(hidden, tf.float32), mask
 
     def traced(self) -> tf.types.experimental.ConcreteFunction:
         """The function that every runtime runs. Output `NAME_k` is array k of the head NAME."""

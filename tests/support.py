@@ -83,3 +83,16 @@ def make_encoder(folder, hidden=32, layers=2, positions=64):
     (folder / "config.json").write_text(json.dumps(config))
     (folder / "vocab.txt").write_text("\n".join(vocab) + "\n", encoding="utf-8")
     return folder
+
+
+def assert_close(found, wanted, tolerance):
+    """Equal to `tolerance` times the largest finite value, with the same infinities."""
+    found, wanted = np.asarray(found), np.asarray(wanted)
+    scale = np.abs(wanted[np.isfinite(wanted)]).max(initial=1e-30)
+    np.testing.assert_allclose(found, wanted, rtol=0, atol=tolerance * scale, equal_nan=False)
+
+
+def without_scores(value):
+    if isinstance(value, dict):
+        return {key: without_scores(item) for key, item in value.items() if key != "score"}
+    return [without_scores(item) for item in value] if isinstance(value, list) else value

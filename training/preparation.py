@@ -71,7 +71,7 @@ def make_featurizer(
         # An encoder that already has aggregators keeps the vectors that they were trained on.
         known = options.entity_vectors or pretrained.folder / VECTORS
         vectors = (
-            EntityVectors.load(known)
+            EntityVectors.load(known, options.encoding)
             if options.entity_vectors or known.exists()
             else train_transe(graph, seed=options.seed)
         )

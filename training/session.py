@@ -86,6 +86,8 @@ class Session:
             options.epochs = min(
                 max(math.ceil(TARGET_STEPS / steps_per_epoch(len(lengths), options)), MIN_EPOCHS), MAX_EPOCHS
             )
+        if options.freeze is None:
+            options.freeze = config.encoder["num_hidden_layers"] // 3
         if options.dropout is not None:
             config.encoder = config.encoder | dict.fromkeys(
                 ["hidden_dropout_prob", "attention_probs_dropout_prob"], options.dropout
@@ -137,7 +139,7 @@ class Session:
     def _identity(self, featurizer: Featurizer, data: Any) -> dict[str, Any]:
         config = featurizer.config
         content = json.dumps(
-            [data, config.labels, config.encoder, featurizer.tokenizer.vocab], sort_keys=True, default=str
+            [data, config.heads, config.encoder, featurizer.tokenizer.vocab], sort_keys=True, default=str
         )
         digest = hashlib.sha256(content.encode())
         for path in filter(None, [self.options.knowledge, self.options.entity_vectors]):

@@ -43,7 +43,7 @@ class Stepper:
 
     def __init__(self, network: Network, loss: Loss, sample: Arrays, options: Options) -> None:
         self.strategy, self._loss, self._options = tf.distribute.get_strategy(), loss, options
-        self.weights = [w for w in network.model.trainable_weights if not _is_frozen(w, options.freeze)]
+        self.weights = [w for w in network.model.trainable_weights if not _is_frozen(w, options.freeze or 0)]
         self._adam = self._optimizer = _Adam(options)
         self._adam._create_all_weights(self.weights)
         self._scales_loss = options.precision == "float16"

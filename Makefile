@@ -1,0 +1,49 @@
+# make train-ner | train-re | train-ee | train-joint   [TRAIN=file DEV=file ENCODER=name OUT=folder ARGS="…"]
+# make install | test | lint | bench
+PYTHON ?= python3
+BIN := .venv/bin
+TASKS := ner re ee joint
+FOLDERS := backend data decoding inference knowledge layers losses models tasks training
+
+ifdef TRAIN
+OUT ?= runs/$*
+else
+# No data given: the sample corpus, briefly. A second call finds the model finished and only predicts.
+TRAIN := data/sample/train.jsonl
+DEV ?= data/sample/dev.jsonl
+OUT ?= runs/sample-$*
+SAMPLE := --epochs 5 --batch-size 8 $(if $(findstring --overwrite,$(ARGS)),,--resume)
+endif
+
+.PHONY: install test lint bench $(TASKS:%=train-%)
+
+install: .venv/installed
+
+.venv/installed: setup.py constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,onnx,ray]'
+	touch $@
+
+$(TASKS:%=train-%): train-%: .venv/installed
+	$(BIN)/gplinker train $* --train "$(TRAIN)" --out "$(OUT)" \
+		$(if $(DEV),--dev "$(DEV)") $(if $(ENCODER),--encoder "$(ENCODER)") $(SAMPLE) $(ARGS)
+	$(if $(SAMPLE),$(BIN)/gplinker predict "$(OUT)" data/sample/new.txt)
+	@echo 'To predict more:  $(BIN)/gplinker predict $(OUT) --text "周岚在杭州创办了云帆科技。"' >&2
+
+test: .venv/installed-dev
+	$(BIN)/python -m pytest $(ARGS)
+
+# mypy cannot follow setup.py's mapping of folders to packages, so it gets the installed layout as links.
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build/typed && mkdir -p build/typed/gplinker
+	cd build/typed/gplinker && ln -s ../../../api/*.py $(FOLDERS:%=../../../%) .
+	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p gplinker
+
+bench: .venv/installed
+	$(BIN)/python benchmarks/run.py $(ARGS)
