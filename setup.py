@@ -48,7 +48,7 @@ setup(
         "networkx",
         "jieba",
         "pyahocorasick",
-        "fastapi",
+        "fastapi>=0.170",  # its telemetry switch
         "uvicorn",
         "filelock",
         "platformdirs",
@@ -58,6 +58,6 @@ setup(
         "gpu": ["tensorflow[and-cuda]>=2.22,<2.23"],
         "onnx": ["tf2onnx", "onnxruntime"],
         "ray": ["ray[data]"],
-        "dev": ["pytest", "hypothesis", "httpx", "playwright", "ruff", "mypy"],
+        "dev": ["pytest", "hypothesis", "httpx", "playwright", "psutil", "ruff", "mypy"],
     },
 )

@@ -38,11 +38,24 @@ with _quiet():
 
     tf.keras = keras  # in case the caller's script has already made it Keras 3
 
-    import bert4keras.models  # noqa: F401
+    import bert4keras.models
 
     tf.config.list_physical_devices()  # looks for CUDA, noisily
 
 if os.environ["TF_CPP_MIN_LOG_LEVEL"] == "3":
     tf.get_logger().setLevel("ERROR")
+
+
+@keras.utils.register_keras_serializable("gplinker")
+class FreshNormal(keras.initializers.Initializer):
+    """bert4keras's initializer. Keras's own now repeats its values at each use, so q, k and v would start equal."""
+
+    def __call__(self, shape: list[int], dtype: tf.DType | None = None) -> tf.Tensor:
+        return tf.random.truncated_normal(shape, stddev=0.02, dtype=dtype or tf.float32)
+
+
+bert4keras.models.Transformer.initializer = FreshNormal()
+# The same formula as bert4keras's function, but a model saved with this one can be loaded again.
+keras.utils.get_custom_objects()["gelu"] = keras.activations.gelu
 
 __all__ = ["keras", "tf"]

@@ -16,7 +16,7 @@ _PROBLEMS = {
     "unplaced": "mentions could not be placed in their text",
     "edge_space": "spans begin or end with white space",
     "off_boundary": "spans begin or end inside a token, and are learnt as whole tokens",
-    "event_arguments": "arguments or relation ends are events: re and ee learn them as their triggers, and joint leaves them out",
+    "event_arguments": "arguments or relation ends are events: re and ee learn their triggers, joint leaves them out",
 }
 
 

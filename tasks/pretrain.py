@@ -17,7 +17,6 @@ from gplinker.knowledge.links import corrupt_links
 from gplinker.knowledge.masking import LEVELS, Level, SpanMasker
 from gplinker.models.network import Network, Tensors
 from gplinker.models.pretrained import Pretrained, open_encoder
-from gplinker.training.loop import steps_per_epoch
 from gplinker.training.options import Options
 from gplinker.training.preparation import load_texts, make_featurizer
 from gplinker.training.session import Session
@@ -44,7 +43,7 @@ def pretrain(**given: Any) -> None:
 
     def level_at(step: int, rng: np.random.Generator) -> Level:
         if options.masking == "staged":
-            return levels[step * len(levels) // (steps_per_epoch(len(windows), options) * (options.epochs or 1))]
+            return levels[step * len(levels) // (options.steps_per_epoch(len(windows)) * (options.epochs or 1))]
         return levels[rng.integers(len(levels)) if options.masking == "mixed" else levels.index(options.masking)]
 
     def example(index: int, step: int) -> Arrays:

@@ -48,7 +48,6 @@ def google_checkpoint(folder, architecture, **sizes):
     return stock.model
 
 
-@pytest.mark.filterwarnings("ignore:The initializer")
 @pytest.mark.parametrize("architecture", sorted(set(ARCHITECTURES) - {"roberta"}))
 def test_every_architecture_equals_bert4keras_in_every_runtime(architecture, tmp_path):
     stock = google_checkpoint(tmp_path, architecture, **{"embedding_size": 16} if architecture == "albert" else {})
@@ -66,7 +65,6 @@ def test_every_architecture_equals_bert4keras_in_every_runtime(architecture, tmp
         assert_close(np.maximum(found[name], -50), np.maximum(scores, -50), 1e-4)
 
 
-@pytest.mark.filterwarnings("ignore:The initializer")
 def test_the_fused_training_kernels_give_bert4keras_gradients(tmp_path):
     sizes = {"hidden_size": fast.MIN_FUSED_WIDTH, "intermediate_size": fast.MIN_FUSED_WIDTH, "num_hidden_layers": 1}
     stock = google_checkpoint(tmp_path, "bert", **sizes, hidden_dropout_prob=0, attention_probs_dropout_prob=0)

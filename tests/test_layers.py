@@ -46,6 +46,12 @@ def test_factors_add_up_to_the_scores():
     assert_close(pairs[:, None] + rows[..., None] + columns[:, :, None], layer(INPUTS, mask=MASK), 1e-6)
 
 
+def test_an_encoder_without_a_checkpoint_starts_with_different_queries_and_keys():
+    encoder = build_transformer_model(str(LEGACY / "encoder/bert_config.json"))
+    query, _, key, *_ = encoder.get_layer("Transformer-0-MultiHeadSelfAttention").get_weights()
+    assert (query != key).all()
+
+
 def test_an_odd_size_is_refused_with_rope():
     with pytest.raises(ValueError, match="head_size=7"):
         GlobalPointer(2, 7)

@@ -57,7 +57,6 @@ def test_predictions_and_scores_are_the_originals(imported, runtime):
             )
 
 
-@pytest.mark.filterwarnings("ignore:The initializer")
 def test_our_weights_load_into_a_model_of_bert4keras_heads(imported):
     extractor = Extractor.load(imported[1], precision="float32")
     encoder = build_transformer_model(str(LEGACY / "encoder/bert_config.json"))

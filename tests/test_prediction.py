@@ -55,8 +55,8 @@ def test_the_end_of_a_long_text_is_read(extractor):
 
 
 def test_the_threshold_is_on_the_scale_of_the_scores(extractor):
-    low, high = extractor.sweep(TEXTS, [0.01, 0.99])
-    kept = [[item for item in record["relations"] if item["score"] > 0.99] for record in low]
+    low, high = extractor.sweep(TEXTS, [0.01, 0.999])
+    kept = [[item for item in record["relations"] if item["score"] > 0.999] for record in low]
     assert kept == [record["relations"] for record in high] and kept != [record["relations"] for record in low]
 
 
@@ -95,7 +95,7 @@ from gplinker import Extractor
 assert Extractor.load(sys.argv[1]).predict(sys.argv[2])["relations"]
 import nncf.telemetry, openvino.tools.ovc.telemetry_utils as converter
 assert "tensorflow" not in sys.modules and sys.modules["openvino_telemetry"] is None
-assert "stub" in converter.tm.__name__ and "Stub" in type(nncf.telemetry.telemetry).__name__
+assert "stub" in converter.tm.__name__ and isinstance(nncf.telemetry.telemetry, nncf.telemetry.wrapper.NNCFTelemetryStub)
 """
     environment = {name: value for name, value in os.environ.items() if name != "CI"} | {"HOME": str(tmp_path)}
     result = subprocess.run(

@@ -138,7 +138,7 @@ def test_mistakes_are_named(task, options, message, encoder, tmp_path):
 
 def test_a_label_outside_the_schema_is_refused(encoder, tmp_path):
     schema = write_lines(tmp_path / "schema.json", [{"subject_type": "a", "predicate": "创办", "object_type": "b"}])
-    with pytest.raises(UserError, match="labels that .* lacks"):
+    with pytest.raises(UserError, match=r"labels that .* lacks"):
         gplinker.train("re", train=RECORDS, schema=schema, encoder=encoder, out=tmp_path / "out")
 
 

@@ -30,10 +30,6 @@ class Job:
     publish: Callable[[dict[str, Any]], None]  # saves the model, given what `validate` gave
 
 
-def steps_per_epoch(examples: int, options: Options) -> int:
-    return math.ceil(examples / (options.batch_size * options.accumulate))
-
-
 def rate_at(step: int, total: int, schedule: str) -> float:
     """The share of the peak learning rate."""
     warm_up = max(1, round(WARM_UP * total))
@@ -43,7 +39,7 @@ def rate_at(step: int, total: int, schedule: str) -> float:
 def fit(stepper: Stepper, job: Job, options: Options, folder: RunFolder) -> None:
     """Order, dropout and rate follow from the seed and the step alone, so a resumed run equals an unbroken one."""
     assert options.epochs
-    per_epoch = steps_per_epoch(len(job.lengths), options)
+    per_epoch = options.steps_per_epoch(len(job.lengths))
     total = per_epoch * options.epochs
     with (
         folder.running(stepper.state) as progress,
@@ -96,7 +92,7 @@ def fit(stepper: Stepper, job: Job, options: Options, folder: RunFolder) -> None
 def _batches(lengths: np.ndarray, options: Options, done: int) -> Iterator[tuple[int, list[int]]]:
     """Each step's epoch, from 1, and its examples; without the first `done` steps."""
     assert options.epochs
-    first_epoch, skip = divmod(done, steps_per_epoch(len(lengths), options))
+    first_epoch, skip = divmod(done, options.steps_per_epoch(len(lengths)))
     for epoch in range(first_epoch, options.epochs):
         rng = np.random.default_rng([options.seed, epoch])
         batches = training_batches(lengths, options.batch_size * options.accumulate, rng, options.by_length)

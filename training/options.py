@@ -12,6 +12,7 @@ from gplinker.data.windows import MIN_LENGTH
 
 DEFAULT_ENCODER = "google-bert/bert-base-chinese"
 MAX_LENGTH = 4096
+TARGET_STEPS, MIN_EPOCHS, MAX_EPOCHS = 1000, 4, 20
 Data = str | Path | Sequence[dict[str, Any]]  # a file, or from Python a list of records
 
 
@@ -102,6 +103,16 @@ class Options:
         if "head_learning_rate" not in given:
             options.head_learning_rate = max(options.head_learning_rate, options.learning_rate)
         return options
+
+    def steps_per_epoch(self, examples: int) -> int:
+        return math.ceil(examples / (self.batch_size * self.accumulate))
+
+    def fit_to(self, encoder: dict[str, Any], examples: int) -> None:
+        """Fills in the defaults that depend on the encoder and on the amount of data."""
+        if self.epochs is None:
+            self.epochs = min(max(math.ceil(TARGET_STEPS / self.steps_per_epoch(examples)), MIN_EPOCHS), MAX_EPOCHS)
+        if self.freeze is None:
+            self.freeze = encoder["num_hidden_layers"] // 3
 
 
 def flag(name: str) -> str:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -21,13 +20,12 @@ from gplinker.inference.folder import WEIGHTS, ModelFolder, write_description
 from gplinker.inference.inputs import Featurizer
 from gplinker.inference.runtimes import TensorFlowRuntime
 from gplinker.models.network import Network, Tensors
-from gplinker.training.loop import Job, fit, steps_per_epoch
+from gplinker.training.loop import Job, fit
 from gplinker.training.options import Options
 from gplinker.training.run_folder import RunFolder
 from gplinker.training.stepper import Stepper
 from gplinker.training.validation import validate
 
-TARGET_STEPS, MIN_EPOCHS, MAX_EPOCHS = 1000, 4, 20
 # Paths, which may move, and what does not change the course of training: all may differ on --resume.
 _FREE = [
     "train",
@@ -82,12 +80,7 @@ class Session:
         options, config = self.options, featurizer.config
         if not lengths:
             raise UserError("the training data holds no text")
-        if options.epochs is None:
-            options.epochs = min(
-                max(math.ceil(TARGET_STEPS / steps_per_epoch(len(lengths), options)), MIN_EPOCHS), MAX_EPOCHS
-            )
-        if options.freeze is None:
-            options.freeze = config.encoder["num_hidden_layers"] // 3
+        options.fit_to(config.encoder, len(lengths))
         if options.dropout is not None:
             config.encoder = config.encoder | dict.fromkeys(
                 ["hidden_dropout_prob", "attention_probs_dropout_prob"], options.dropout

@@ -1,0 +1,78 @@
+"""gplinker, on the same jobs as the peers. The second argument is options as JSON."""
+
+import json
+import resource
+import sys
+from typing import Any
+
+import numpy as np
+from timing import latency, rate, run, seconds
+
+from gplinker import Extractor
+
+SETTINGS = json.loads(sys.argv[2])
+
+
+def make_step(job: dict, labels: list[str]) -> tuple[Any, Any]:
+    from gplinker.backend.precision import best_precision
+    from gplinker.data.config import ModelConfig
+    from gplinker.models.network import Network
+    from gplinker.models.pretrained import open_encoder
+    from gplinker.tasks.ner import TASK
+    from gplinker.training.options import Options
+    from gplinker.training.stepper import Stepper
+
+    options = Options.resolve(
+        "ner", TASK.recipes[SETTINGS.get("recipe", "default")], {"train": "-", "out": "-", **SETTINGS}
+    )
+    options.fit_to(job["encoder"], examples=1)
+    options.precision = best_precision() if options.precision == "auto" else options.precision
+    config = ModelConfig("ner", labels, TASK.heads(labels, [], None, options), job["encoder"], {}, 512)
+    open_encoder(job["encoder_name"]).load_into(network := Network(config, options.precision))
+
+    def arrays(example: dict) -> dict:
+        return {"tokens": np.int32(example["tokens"]), "gold_entities": np.int32(example["gold"]).reshape(-1, 3)}
+
+    sample = arrays({"tokens": [101], "gold": []})
+    stepper = Stepper(network, lambda batch: TASK.loss(network, *network.encode(batch), batch), sample, options)
+    return lambda batch: stepper.step([arrays(example) for example in batch], 0, 0.01), options
+
+
+def train(job: dict) -> dict:
+    step, options = make_step(job, job["labels"])
+    rates = {}
+    for corpus, batches in job["corpora"].items():
+        chosen = batches["by_length" if options.by_length else "shuffled"]
+        rate(step, chosen)  # a kernel is compiled for each new length, which a real run pays once
+        rates[corpus] = rate(step, chosen)
+    return rates
+
+
+def head(job: dict) -> dict:
+    """A step at length 256 and batch 16, with `labels` labels."""
+    step, _ = make_step(job, [str(label) for label in range(SETTINGS.pop("labels"))])
+    batch = [{"tokens": [*range(1000, 1256)], "gold": [[0, 9 * k + 1, 9 * k + 4] for k in range(20)]}] * 16
+    step(batch)
+    return {"seconds": seconds(step, batch), "gigabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20}
+
+
+def predict(job: dict) -> dict:
+    extractor = Extractor.load(SETTINGS.pop("model", job["weights"]), **SETTINGS)
+    runtime, inside = extractor.runtime, []
+
+    def timed(batch: dict) -> dict:
+        outputs: dict = {}
+        inside.append(seconds(lambda: outputs.update(runtime(batch))))
+        return outputs
+
+    extractor.predict(job["texts"][:8])
+    timed.batch_positions, extractor.runtime = runtime.batch_positions, timed
+    took = seconds(extractor.predict, job["texts"])
+    found = {"file": len(job["texts"]) / took, "outside_percent": 100 * (1 - sum(inside) / took)}
+    if job["documents"]:
+        found["document_characters"] = sum(map(len, job["documents"])) / seconds(extractor.predict, job["documents"])
+    return found | {"one": latency(extractor.predict, job["short"])}
+
+
+if __name__ == "__main__":
+    run(sys.argv[1], train=train, head=head, predict=predict)

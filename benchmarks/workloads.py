@@ -1,0 +1,75 @@
+"""The jobs that every contender gets, as JSON."""
+
+import dataclasses
+from pathlib import Path
+
+import numpy as np
+
+from gplinker import read_records
+from gplinker.data.batches import training_batches
+from gplinker.data.config import ModelConfig
+from gplinker.inference.folder import WEIGHTS, ModelFolder, write_description
+from gplinker.inference.inputs import Featurizer
+from gplinker.models.network import Network
+from gplinker.models.pretrained import open_encoder
+from gplinker.tasks.ner import TASK
+from gplinker.training.options import DEFAULT_ENCODER, Options
+
+LABELS = 10
+
+
+def training_job(corpora: dict[str, Path], steps: int) -> dict:
+    """For each way of batching, `steps` batches of 16 at evenly spaced quantiles of an epoch's batch lengths."""
+    pretrained, chosen = open_encoder(DEFAULT_ENCODER), {}
+    for name, path in corpora.items():
+        records = list(read_records(path))
+        labels = TASK.labels(records, None)[:LABELS]
+        config = ModelConfig("ner", labels, TASK.heads(labels, [], None, Options()), {}, {"lower_case": True}, 256)
+        groups = Featurizer(config, pretrained.vocab).windows([record["text"] for record in records])
+        examples = [
+            {"tokens": window.ids.tolist(), "gold": TASK.targets(record, window, config)["gold_entities"].tolist()}
+            for record, group in zip(records, groups, strict=True)
+            for window in group
+        ]
+        lengths, chosen[name] = np.array([len(example["tokens"]) for example in examples]), {}
+        for way in ("shuffled", "by_length"):
+            batches = training_batches(lengths, 16, np.random.default_rng(0), way == "by_length")
+            batches = sorted((batch for batch in batches if len(batch) == 16), key=lambda batch: lengths[batch].max())
+            # One batch from each share of the epoch: the one closest to that share's mean length.
+            sizes = np.array([lengths[batch].max() for batch in batches])
+            picks = [np.abs(sizes - share.mean()).argmin() for share in np.array_split(sizes, steps)]
+            chosen[name][way] = [[examples[index] for index in batches[pick]] for pick in picks]
+    encoder = {"encoder": pretrained.settings, "encoder_name": DEFAULT_ENCODER}
+    return {"kind": "train", "labels": [str(label) for label in range(LABELS)], "corpora": chosen, **encoder}
+
+
+def prediction_job(model: Path, data: Path, count: int, documents: int = 0) -> dict:
+    """The first `count` texts of `data`, one short text, and documents of 5,000 characters made of its texts."""
+    folder, texts = ModelFolder.open(model), [record["text"] for record in read_records(data)]
+    joined = "".join(text.rstrip("，。") + "。" for text in texts)
+    return {
+        "kind": "predict",
+        "encoder": folder.config.encoder,
+        "labels": folder.config.labels,
+        "weights": str(folder.weights),
+        "vocab": str(folder.path / "vocab.txt"),
+        "texts": texts[:count],
+        "short": texts[0][:20],
+        "documents": [joined[start : start + 5000] for start in range(0, 5000 * documents, 5000)],
+    }
+
+
+def with_labels(model: Path, count: int, out: Path) -> Path:
+    """The entity model with `count` labels. Added labels are scored like any other, but never fire."""
+    source = open_encoder(model)
+    labels = [*source.ours.labels, *map(str, range(count))][:count]
+    config = dataclasses.replace(
+        source.ours, labels=labels, heads=[dataclasses.replace(source.ours.heads[0], labels=labels)]
+    )
+    network = Network(config)
+    network.heads["entities"].q_dense.bias.assign(np.full(2 * count, -30.0))
+    source.load_into(network)
+    out.mkdir(parents=True, exist_ok=True)
+    network.save(out / WEIGHTS)
+    write_description(out, config, source.vocab)
+    return out
