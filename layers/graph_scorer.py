@@ -13,6 +13,8 @@ from gplinker.layers.graph_classifiers import NodeClassifier, PairClassifier, sp
 
 NEVER = -1e4  # the logit of an edge that cannot be; finite, so that it can be multiplied by 0
 FAINTEST = -5.0  # a span below this logit (a score of 0.007) is not worth classifying
+# Adam moves a weight by about the learning rate in a step, too little for u to rival a logit in a short run.
+_PACE = 10.0
 _SIZES = {"entities": 150, "triggers": 600, "relations": 150, "roles": 600}  # OneIE's
 
 Tensors = dict[str, tf.Tensor]
@@ -35,6 +37,7 @@ class GraphScorer(keras.layers.Layer):
         symmetric: the numbers of the relations that have no direction.
         features: the number of global features.
         identifier: what finds spans: an "efficient" or "standard" GlobalPointer, or a "crf".
+        rope: whether a GlobalPointer has rotary positions.
         max_nodes: the most entities, and the most triggers, in one row.
     """
 
@@ -44,6 +47,7 @@ class GraphScorer(keras.layers.Layer):
         symmetric: Sequence[int] = (),
         features: int = 0,
         identifier: str = "efficient",
+        rope: bool = True,
         max_nodes: int = 128,
         **kwargs: Any,
     ) -> None:
@@ -53,8 +57,9 @@ class GraphScorer(keras.layers.Layer):
         self.symmetric = list(symmetric)
         self.features = features
         self.identifier = identifier
+        self.rope = rope
         self.max_nodes = max_nodes
-        self.node_kinds = [kind for kind in ("entities", "triggers") if kind in self.labels]
+        self.node_kinds: list[str] = [kind for kind in ("entities", "triggers") if kind in self.labels]
         self.input_spec = keras.layers.InputSpec(ndim=3)
 
     def build(self, input_shape: tf.TensorShape) -> None:
@@ -66,15 +71,19 @@ class GraphScorer(keras.layers.Layer):
             for kind, count in self.labels.items()
         }
         if self.features:
-            start = keras.initializers.Constant(-1e-4)
-            self.feature_weights = self.add_weight("feature_weights", (self.features,), initializer=start)
+            start = keras.initializers.Constant(-1e-4 / _PACE)
+            self.scaled_weights = self.add_weight("feature_weights", (self.features,), initializer=start)
+
+    def feature_weights(self) -> tf.Tensor:
+        """u [features]."""
+        return _PACE * self.scaled_weights
 
     def _finder(self, kind: str) -> keras.layers.Layer:
         """A CRF tags types, as in the paper, and they are discarded. A GlobalPointer needs none."""
         if self.identifier == "crf":
             return CRFTagger(self.labels[kind], dtype=self.dtype_policy, name=f"find_{kind}")
         pointer = {"efficient": EfficientGlobalPointer, "standard": GlobalPointer}[self.identifier]
-        return pointer(1, 64, dtype=self.dtype_policy, name=f"find_{kind}")
+        return pointer(1, 64, self.rope, dtype=self.dtype_policy, name=f"find_{kind}")
 
     def call(self, inputs: tf.Tensor, mask: tf.Tensor | None = None) -> list[tf.Tensor]:
         nodes = {kind: self._likeliest(kind, inputs, mask) for kind in self.node_kinds}
@@ -82,7 +91,7 @@ class GraphScorer(keras.layers.Layer):
         outputs = [output for kind, found in nodes.items() for output in (*found, logits.pop(kind))]
         outputs += logits.values()
         if self.features:
-            outputs.append(tf.tile(self.feature_weights[None], [tf.shape(inputs)[0], 1]))
+            outputs.append(tf.tile(self.feature_weights()[None], [tf.shape(inputs)[0], 1]))
         return outputs
 
     def _likeliest(self, kind: str, hidden: tf.Tensor, mask: tf.Tensor | None) -> tuple[tf.Tensor, tf.Tensor]:
@@ -95,31 +104,27 @@ class GraphScorer(keras.layers.Layer):
         spans = tf.stack([cells // length, cells % length], axis=-1)
         return spans, tf.where(logits > FAINTEST, logits, -math.inf)
 
-    def classify(
-        self, hidden: tf.Tensor, spans: Tensors, gold_types: tf.Tensor | None = None, training: bool = False
-    ) -> Tensors:
+    def classify(self, hidden: tf.Tensor, spans: Tensors, gold_types: tf.Tensor | None = None) -> Tensors:
         """The logits of each kind of node and edge, given the `spans` of each kind of node, padded with −1.
 
         Roles depend on the entity's type: on `gold_types` [batch, entities] if given, and else on the predicted ones.
         """
         vectors = {kind: span_means(hidden, spans[kind]) for kind in self.node_kinds}
-        logits = {kind: self.classifiers[kind](vectors[kind], training=training) for kind in self.node_kinds}
+        logits = {kind: self.classifiers[kind](vectors[kind]) for kind in self.node_kinds}
         if "relations" in self.labels:
-            pairs = self._pairs("relations", [vectors["entities"], spans["entities"]] * 2, training)
+            pairs = self._pairs("relations", [vectors["entities"], spans["entities"]] * 2)
             logits["relations"] = self._oriented(pairs)
         if "roles" in self.labels:
             types = (
                 tf.exp(logits["entities"]) if gold_types is None else tf.one_hot(gold_types, self.labels["entities"])
             )
             typed = tf.concat([vectors["entities"], types], axis=-1)
-            logits["roles"] = self._pairs(
-                "roles", [vectors["triggers"], spans["triggers"], typed, spans["entities"]], training
-            )
+            logits["roles"] = self._pairs("roles", [vectors["triggers"], spans["triggers"], typed, spans["entities"]])
         return logits
 
-    def _pairs(self, kind: str, ends: list[tf.Tensor], training: bool) -> tf.Tensor:
+    def _pairs(self, kind: str, ends: list[tf.Tensor]) -> tf.Tensor:
         real = (ends[1][:, :, None, :1] >= 0) & (ends[3][:, None, :, :1] >= 0)
-        return tf.where(real, self.classifiers[kind](ends, training=training), NEVER)
+        return tf.where(real, self.classifiers[kind](ends), NEVER)
 
     def _oriented(self, logits: tf.Tensor) -> tf.Tensor:
         """No entity relates to itself. A symmetric relation is scored once, at i < j, as the mean of both orders."""
@@ -139,5 +144,6 @@ class GraphScorer(keras.layers.Layer):
             "symmetric": list(self.symmetric),
             "features": self.features,
             "identifier": self.identifier,
+            "rope": self.rope,
             "max_nodes": self.max_nodes,
         }

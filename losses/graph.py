@@ -5,9 +5,12 @@
 """
 
 from collections.abc import Callable
+from typing import Any
 
 from gplinker.backend import tf
 from gplinker.losses.multilabel import multilabel_categorical_crossentropy
+
+MARGIN = 1.0
 
 Tensors = dict[str, tf.Tensor]
 
@@ -29,23 +32,44 @@ def local_loss(logits: Tensors, truth: Tensors) -> tf.Tensor:
     )
 
 
-def global_loss(
-    logits: Tensors, truth: Tensors, weights: tf.Tensor, count: Callable[[Tensors], tf.Tensor]
-) -> tf.Tensor:
-    """max(0, s(Ĝ) − s(gold)) [batch], where Ĝ is what the logits alone would choose.
+def global_loss(logits: Tensors, truth: Tensors, weights: tf.Tensor, rivals: Any) -> tf.Tensor:
+    """max(0, s(Ĝ) − s(gold)) [batch], summed over two rivals Ĝ.
+
+    The first is OneIE's: what the logits alone would choose. Alone, it never shows the weights the mistakes that they
+    cause themselves, such as an edge too many. So the second is what the search chooses, and gold must beat it by
+    `MARGIN` for each edge in which they differ.
 
     Args:
         weights: u [features].
-        count: maps a batch of graphs, as tables like `truth`, to f(G) [batch, features].
+        rivals: has `count(graphs)`, which gives f(G), and `search(logits, truth, weights)`, both on numpy arrays.
     """
-    chosen = {
+    local = {
         kind: tf.cast(table > 0, table.dtype)
         if _is_edge(table)
         else tf.one_hot(tf.argmax(table, axis=-1), table.shape[-1]) * tf.reduce_max(truth[kind], -1, keepdims=True)
         for kind, table in logits.items()
     }
-    local_lead = tf.add_n([_total((chosen[kind] - truth[kind]) * table) for kind, table in logits.items()])
-    return tf.nn.relu(local_lead + tf.reduce_sum(tf.stop_gradient(count(chosen) - count(truth)) * weights, axis=-1))
+    handicapped = {kind: table + _is_edge(table) * MARGIN * (1 - 2 * truth[kind]) for kind, table in logits.items()}
+    searched = _on_host(rivals.search, [handicapped, truth, weights], like=truth)
+    gold_counts = _on_host(rivals.count, [truth], like=weights[None])
+
+    def hinge(rival: Tensors, scores: Tensors) -> tf.Tensor:
+        lead = tf.add_n([_total((rival[kind] - truth[kind]) * table) for kind, table in scores.items()])
+        return tf.nn.relu(lead + _total((_on_host(rivals.count, [rival], like=weights[None]) - gold_counts) * weights))
+
+    return hinge(local, logits) + hinge(searched, handicapped)
+
+
+def _on_host(function: Callable, arguments: list, like: Any) -> Any:
+    """Calls a numpy function from the graph, with no gradient. Its result has the structure and ranks of `like`."""
+    expected = tf.nest.flatten(like)
+    results = tf.numpy_function(
+        lambda *arrays: tf.nest.flatten(function(*tf.nest.pack_sequence_as(arguments, arrays))),
+        [tf.stop_gradient(tensor) for tensor in tf.nest.flatten(arguments)],
+        [tensor.dtype for tensor in expected],
+    )
+    pairs = zip(tf.nest.flatten(results), expected, strict=True)
+    return tf.nest.pack_sequence_as(like, [tf.ensure_shape(got, [None] * model.shape.rank) for got, model in pairs])
 
 
 def _is_edge(table: tf.Tensor) -> bool:

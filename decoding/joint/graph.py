@@ -31,6 +31,11 @@ class GraphSchema:
     event_roles: list[frozenset[int]]  # by event type: roles
     fillers: list[frozenset[int]]  # by role: entity types
 
+    def sizes(self) -> dict[str, int]:
+        """How many labels each kind of node and edge has."""
+        names = self.entity_types, self.event_types, self.relations, self.roles
+        return dict(zip(Graph._fields, map(len, names), strict=True))
+
     def allows_relation(self, relation: int, subject_type: int, object_type: int) -> bool:
         return subject_type in self.subjects[relation] and object_type in self.objects[relation]
 

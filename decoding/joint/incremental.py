@@ -1,6 +1,6 @@
 """What one more node or edge adds to u · f(G), from its neighbourhood alone."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -69,7 +69,8 @@ class Gains:
 
     def __init__(self, schema: GraphSchema, numbers: dict[Feature, int], weights: np.ndarray) -> None:
         self.schema = schema
-        self._numbers, self._weights = numbers, weights.data  # read in place, as Python floats
+        self._numbers = numbers
+        self._weights: Any = weights.data  # read in place, as Python floats
 
     def trigger(self, state: Hypothesis, label: int) -> float:
         return self._weights[self._numbers[11, label]] if state.triggers.count(label) == 1 else 0.0
@@ -129,4 +130,8 @@ class NoGains(Gains):
     def trigger(self, *_: object) -> float:
         return 0.0
 
-    role = relation = trigger
+    def role(self, *_: object) -> float:
+        return 0.0
+
+    def relation(self, *_: object) -> float:
+        return 0.0

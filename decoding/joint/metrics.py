@@ -1,6 +1,7 @@
 """OneIE's metrics, on exact spans."""
 
 from collections.abc import Collection, Sequence
+from typing import cast
 
 from gplinker.data.config import ModelConfig
 from gplinker.data.records import Record, empty_record
@@ -50,4 +51,4 @@ def _views(record: Record, symmetric: Collection[str]) -> dict[str, Record]:
         "Arg-I": {"entities": [{**span, "label": label} for label, span in arguments]},
         "Arg-C": {"entities": [{**span, "label": f"{label}/{span['role']}"} for label, span in arguments]},
     }
-    return {name: record | section for name, section in sections.items()}
+    return {name: cast(Record, record | section) for name, section in sections.items()}

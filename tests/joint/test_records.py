@@ -1,0 +1,192 @@
+"""From records to labels, constraints and targets, and back through the decoder, with no network."""
+
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gplinker.data.config import ModelConfig
+from gplinker.data.errors import UserError
+from gplinker.data.records import empty_record, span_at
+from gplinker.decoding.joint.annotations import Annotations
+from gplinker.decoding.joint.decoder import JointDecoder
+from gplinker.decoding.joint.explain import strongest_features
+from gplinker.decoding.joint.metrics import oneie_scores
+from gplinker.inference.inputs import Featurizer
+from gplinker.tasks.joint import TASK
+from gplinker.training.options import Options
+
+TEXT = "字" * 200
+
+
+def span(start, width=1, **more):
+    return span_at(TEXT, start, start + width) | more
+
+
+def record(entities=(), relations=(), events=()):
+    return {
+        "text": TEXT,
+        "entities": [span(start, label=label) for start, label in entities],
+        "relations": [{"label": label, "subject": span(a), "object": span(b)} for a, label, b in relations],
+        "events": [
+            {"label": label, "trigger": span(start), "arguments": [span(at, role=role) for at, role in arguments]}
+            for start, label, arguments in events
+        ],
+    }
+
+
+GOLD = record([(0, "PER"), (2, "ORG"), (4, "GPE")], [(0, "works", 2)], [(1, "Hire", [(0, "Person"), (2, "Employer")])])
+PATTERNS = {
+    "event_role": {"Hire": ["Person", "Employer", "Time"], "Unseen": ["Person"]},
+    "role_entity": {"Person": ["PER"], "Employer": ["ORG", "GPE", "FAC"]},
+    "relation_entity": {"works": ["PER", "ORG"]},
+}
+
+
+def featurizer_for(records, length=256, **options):
+    heads = TASK.heads([], records, None, Options(**options))
+    config = ModelConfig("joint", [], heads, {}, {"lower_case": True}, length)
+    return Featurizer(config, ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "字"])
+
+
+def pattern_folder(folder, **changed):
+    for name, content in (PATTERNS | changed).items():
+        (folder / f"{name}.json").write_text(json.dumps(content, indent=1), encoding="utf-8-sig")
+    return folder
+
+
+def test_constraints_are_learned_with_direction():
+    assert featurizer_for([GOLD]).config.heads[0].labels[3:] == [
+        {"event": "Hire", "roles": ["Employer", "Person"]},
+        {"role": "Employer", "fillers": ["ORG"]},
+        {"role": "Person", "fillers": ["PER"]},
+        {"relation": "works", "symmetric": False, "subjects": ["PER"], "objects": ["ORG"]},
+    ]
+
+
+def test_pattern_files_replace_learned_constraints(tmp_path):
+    other = record([(0, "PER"), (4, "GPE")], [(0, "works", 4)])
+    featurizer = featurizer_for([GOLD, other], patterns=pattern_folder(tmp_path))
+    labels = featurizer.config.heads[0].labels
+    assert labels[4]["fillers"] == ["GPE", "ORG"] and labels[6]["subjects"] == labels[6]["objects"] == ["ORG", "PER"]
+    assert TASK.best_possible([GOLD, other], featurizer)["relations"]["recall"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("changed", "message"),
+    [
+        ({"role_entity": {"Person": "PER"}}, r"role_entity.json, line 1: expected an object"),
+        ({"event_role": {"hire": ["Person"]}}, r"event_role.json allows nothing .* for Hire"),
+    ],
+)
+def test_bad_pattern_files_are_named(tmp_path, changed, message):
+    with pytest.raises(UserError, match=message):
+        featurizer_for([GOLD], patterns=pattern_folder(tmp_path, **changed))
+
+
+def test_mistaken_options_are_refused(tmp_path):
+    triggerless = empty_record(TEXT) | {"events": [GOLD["events"][0] | {"trigger": None}]}
+    for records, options, message in [
+        ([GOLD], {"symmetric": ["knows"]}, "--symmetric knows is not a relation .* has works"),
+        ([GOLD], {"patterns": tmp_path}, "cannot read .*relation_entity.json"),
+        ([GOLD], {"xla": True}, "--xla cannot"),
+        ([triggerless], {}, "train ee"),
+    ]:
+        with pytest.raises(UserError, match=message):
+            featurizer_for(records, **options)
+    with pytest.raises(UserError, match="no global features"):
+        strongest_features(featurizer_for([GOLD], global_features=False).config, [], 5)
+
+
+def test_what_a_graph_cannot_hold_is_counted():
+    gold = record(
+        [(0, "A"), (0, "B")], [(0, "r", 0)], [(1, "E", [(0, "x")]), (1, "E", [(2, "x")]), (1, "F", [(3, "x")])]
+    )
+    gold["events"][0]["arguments"] += [
+        span(5, role="cause", is_event=True),
+        {"role": "stage", "text": "a", "start": None},
+    ]
+    found = Annotations.of(gold)
+    assert found.roles == {((1, 2), (0, 1), "x"), ((1, 2), (2, 3), "x")} and not found.relations
+    assert found.unfit == {
+        "entities with a second type": 1,
+        "relations of an entity with itself": 1,
+        "events on another event's trigger": 2,
+        "arguments that are themselves events": 1,
+        "arguments that are no span of the text": 1,
+    }
+
+
+@st.composite
+def graphs(draw):
+    """Nested entities over the whole text, with edges short enough to fit a window of 40."""
+    places = draw(
+        st.lists(
+            st.tuples(st.integers(0, 65).map(lambda n: 3 * n), st.integers(1, 2)), min_size=1, max_size=40, unique=True
+        )
+    )
+    gold = empty_record(TEXT) | {"entities": [span(*place, label=f"T{draw(st.integers(0, 120))}") for place in places]}
+    labels = st.lists(st.sampled_from("abc"), max_size=2, unique=True)
+    for start in sorted({start for start, _ in places}):
+        near = [span(*place) for place in places if 0 < place[0] - start <= 3]
+        subject = span(*next(place for place in places if place[0] == start))
+        for end in near:
+            for label in draw(labels):
+                ends = draw(st.permutations([subject, end]))
+                gold["relations"].append({"label": label, "subject": ends[0], "object": ends[1]})
+        arguments = [end | {"role": role} for end in near for role in draw(labels)]
+        gold["events"].append({"label": draw(st.sampled_from("EF")), "trigger": span(start), "arguments": arguments})
+    return gold
+
+
+@given(graphs(), st.sampled_from([40, 256]))
+def test_targets_decode_back_to_the_gold_across_windows(gold, length):
+    symmetric = {relation["label"] for relation in gold["relations"]} & {"c"}
+    metrics = TASK.best_possible([gold], featurizer_for([gold], length, symmetric=symmetric))
+    assert {found["f1"] for found in metrics.values()} == {1}
+
+
+def test_windows_that_disagree_on_a_type_leave_no_broken_edge():
+    featurizer = featurizer_for([GOLD], 42)
+    [windows] = featurizer.windows([TEXT])
+    first = record([(28, "PER"), (37, "ORG")], [(28, "works", 37)], [(29, "Hire", [(28, "Person"), (37, "Employer")])])
+    for label, relations, roles in [("ORG", 1, ["Person", "Employer"]), ("GPE", 0, ["Person"])]:
+        parts = [first, record([(37, label)]), *[record()] * (len(windows) - 2)]
+        merged = JointDecoder(featurizer.config).merge(TEXT, windows, parts)
+        assert [entity["label"] for entity in merged["entities"]] == ["PER", label]
+        assert len(merged["relations"]) == relations
+        assert [span["role"] for span in merged["events"][0]["arguments"]] == roles
+
+
+def test_a_head_that_says_yes_to_everything_is_bounded(caplog):
+    featurizer = featurizer_for([GOLD])
+    [[window]], rng, nodes = featurizer.windows([TEXT]), np.random.default_rng(0), 128
+    found = [np.arange(1, nodes + 1).repeat(2).reshape(-1, 2), np.ones(nodes)]
+    shapes = [(nodes, 3), (nodes, 1), (nodes, nodes, 1), (nodes, nodes, 2)]
+    types, events, relations, roles = (rng.random(shape) for shape in shapes)
+    weights = np.zeros(featurizer.config.heads[0].options["scorer"]["features"])
+    decoded = JointDecoder(featurizer.config)(
+        {"graph": [*found, types, *found, events, relations, roles, weights]}, window, 0
+    )
+    assert 0 < len(decoded["relations"]) <= 8 * len(window.ids)
+    assert "only the likeliest 128" in caplog.text
+
+
+def test_metrics_follow_oneie():
+    guess = record(
+        [(0, "PER"), (2, "GPE"), (9, "(untyped)")],
+        [(2, "works", 0)],
+        [(1, "Fire", [(2, "Employer")]), (7, "Hire", [(0, "Person"), (2, "Person")]), (8, "Hire", [(0, "Person")])],
+    )
+    metrics = oneie_scores([GOLD], [guess])
+    assert {name: (found["correct"], found["predicted"], found["gold"]) for name, found in metrics.items()} == {
+        "entities": (1, 2, 3),
+        "relations": (0, 1, 1),
+        "Trig-I": (1, 3, 1),
+        "Trig-C": (0, 3, 1),
+        "Arg-I": (2, 3, 2),
+        "Arg-C": (1, 3, 2),
+    }
+    assert oneie_scores([GOLD], [guess], featurizer_for([GOLD], symmetric=["works"]).config)["relations"]["f1"] == 1
