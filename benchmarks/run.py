@@ -8,6 +8,7 @@ import argparse
 import json
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 from timing import seconds
@@ -121,9 +122,8 @@ class Bench:
         for name, texts in [("one", [job["short"]]), ("file", job["texts"]), ("documents", job["documents"])]:
             lines = "".join(json.dumps({"text": text}) + "\n" for text in texts)
             command = [sys.executable, "-m", "gplinker", "predict", model]
-            times[f"{name}_seconds"] = seconds(
-                lambda: subprocess.run(command, input=lines.encode(), capture_output=True, check=True)
-            )  # noqa: B023
+            process = partial(subprocess.run, command, input=lines.encode(), capture_output=True, check=True)
+            times[f"{name}_seconds"] = seconds(process)
         show("  the command line", times)
 
 

@@ -20,7 +20,7 @@ def pad(examples: Sequence[Arrays], multiple: int = 1) -> Arrays:
         shape[rounded] = -(-np.maximum(shape[rounded], 1) // multiple) * multiple
         batch[name] = np.full((len(examples), *shape), -1 if name.startswith("gold") else 0, first.dtype)
         for row, example in enumerate(examples):
-            batch[name][(row, *map(slice, example[name].shape))] = example[name]
+            batch[name][row][tuple(slice(size) for size in example[name].shape)] = example[name]
     return batch
 
 

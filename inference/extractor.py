@@ -61,7 +61,7 @@ class Extractor:
         return self.config.labels
 
     @overload
-    def predict(self, texts: Text, threshold: float | None = None) -> Record: ...
+    def predict(self, texts: Text, threshold: float | None = None) -> Record: ...  # type: ignore[overload-overlap]
     @overload
     def predict(self, texts: Iterable[Text], threshold: float | None = None) -> list[Record]: ...
     def predict(self, texts: Text | Iterable[Text], threshold: float | None = None) -> Record | list[Record]:

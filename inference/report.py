@@ -2,10 +2,10 @@
 
 from collections import Counter, defaultdict
 from html import escape
-from typing import Any, cast
+from typing import Any
 
-from gplinker.data.config import ModelConfig
 from gplinker.data.records import Record
+from gplinker.decoding.joint.metrics import as_scored
 from gplinker.decoding.metrics import SECTIONS, Metrics, score
 from gplinker.inference.extractor import Extractor
 from gplinker.inference.report_context import mistake_html
@@ -32,7 +32,8 @@ def evaluate_with_report(extractor: Extractor, gold: list[Record]) -> tuple[Metr
     predictions = dict(zip(thresholds, extractor.sweep(gold, thresholds), strict=True))
     curves = {threshold: score(gold, predicted, config) for threshold, predicted in predictions.items()}
     metrics = curves[own]
-    pairs = [(_as_scored(a, config), _as_scored(b, config)) for a, b in zip(gold, predictions[own], strict=True)]
+    sides = [as_scored(side, config) if config.task == "joint" else side for side in (gold, predictions[own])]
+    pairs = list(zip(*sides, strict=True))
     parts = [
         f'<p class="summary">{len(gold):,} texts, at a threshold of {own:g}</p>',
         _table(metrics, {}) if len(metrics) > 1 else "",
@@ -48,18 +49,6 @@ def evaluate_with_report(extractor: Extractor, gold: list[Record]) -> tuple[Metr
             "</section>",
         ]
     return metrics, document("Evaluation report", "\n".join(parts), ["report.css"])
-
-
-def _as_scored(record: Record, config: ModelConfig) -> Record:
-    """A joint model's metrics ignore untyped entities, and the direction of a symmetric relation."""
-    if config.task != "joint":
-        return record
-    from gplinker.decoding.joint.graph import GraphSchema
-    from gplinker.decoding.joint.metrics import _views
-
-    schema = GraphSchema.from_labels(config.heads[0].labels)
-    views: Any = _views(record, {name for name, both in zip(schema.relations, schema.symmetric, strict=True) if both})
-    return cast(Record, record | {section: views[section][section] for section in ("entities", "relations")})
 
 
 def _label_table(overall: dict[str, Any], section: str, mistakes: list[Mistake]) -> str:

@@ -39,7 +39,8 @@ def _row(item: Item, section: str) -> str:
 
 def _excerpt(text: str, marks: list[Mark]) -> tuple[str, dict[int, int]]:
     """The text around the marks, with … for what is left out, and where each mark's offsets lie in it."""
-    excerpt, copied, moves = "", 0, {}
+    excerpt, copied = "", 0
+    moves: dict[int, int] = {}
     for start, end in sorted((mark.start, mark.end) for mark in marks) or [(0, min(2 * _CONTEXT, len(text)))]:
         if start - _CONTEXT > copied:
             excerpt, copied = excerpt + " … ", start - _CONTEXT

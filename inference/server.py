@@ -110,7 +110,7 @@ def create_app(extractor: Extractor, batcher: Batcher, token: str = "", host: st
 
 async def _while_connected(request: Request, work: asyncio.Future[list[Record]]) -> list[Record]:
     """The result of `work`, which is dropped if the client leaves first."""
-    leaving = asyncio.ensure_future(request.receive())  # after the body, the only message left is the disconnect
+    leaving: asyncio.Future[Any] = asyncio.ensure_future(request.receive())  # after the body, only a disconnect comes
     try:
         await asyncio.wait([work, leaving], return_when=asyncio.FIRST_COMPLETED)
     finally:

@@ -6,7 +6,7 @@ from gplinker.backend import keras, tf
 
 
 class TokenPredictor(keras.layers.Layer):
-    """Maps hidden states [..., hidden] to vectors [..., width], to be compared with a table of embeddings.
+    """Maps hidden states [batch, length, hidden] to vectors of `width`, to be compared with a table of embeddings.
 
     With `classes`, it also holds a bias for each row of that table.
     """
@@ -23,7 +23,7 @@ class TokenPredictor(keras.layers.Layer):
 
     def logits(self, inputs: tf.Tensor, table: tf.Tensor) -> tf.Tensor:
         """Scores [count, rows] of hidden states [count, hidden] against `table` [rows, width]."""
-        return tf.matmul(self(inputs), table, transpose_b=True) + self.bias
+        return tf.matmul(self(inputs[None])[0], table, transpose_b=True) + self.bias
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"width": self.width, "classes": self.classes}

@@ -7,6 +7,7 @@ from gplinker.data.check import describe, overlap
 from gplinker.data.errors import UserError
 from gplinker.data.records import Record
 from gplinker.data.tokens import Tokenizer
+from gplinker.decoding.metrics import Metrics
 from gplinker.models.pretrained import open_encoder
 from gplinker.tasks import task_named
 from gplinker.training.options import Options
@@ -24,7 +25,7 @@ def check_data(
     for index, (name, records) in enumerate(files):
         if not records:
             raise UserError(f"{name} holds no records")
-        best = {}
+        best: Metrics = {}
         for task in map(task_named, ["ner", "re", "ee"]):
             if labels := task.labels(records, None):
                 heads = task.heads(labels, records, None, options)

@@ -72,7 +72,8 @@ class EventTask(Task):
 
     def targets(self, record: Record, window: Window, config: ModelConfig) -> Arrays:
         slots = config.head("arguments").labels
-        spans, starts, ends = [], [], []
+        spans: list[tuple[int, int, int]] = []
+        starts, ends = [], []
         for event in record["events"]:
             trigger, places = window.locate(event["trigger"]), [window.locate(span) for span in event["arguments"]]
             if event["trigger"] and not trigger:

@@ -3,9 +3,9 @@ import shutil
 
 import pytest
 from hypothesis import settings
-from support import LEGACY, make_encoder
 
 from gplinker import Extractor
+from support import LEGACY, make_encoder
 
 os.environ["HF_HUB_OFFLINE"] = "1"
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=60)

@@ -126,7 +126,8 @@ def _fields_of(command: str) -> list[Any]:
 def add_arguments(parser: argparse.ArgumentParser, command: str, skip: Sequence[str] = ()) -> None:
     """Options that the user leaves out stay None, for the recipe to fill."""
     for option in _fields_of(command):
-        kind, settings = option.metadata["kind"], {"help": option.metadata["help"], "default": None}
+        kind = option.metadata["kind"]
+        settings: dict[str, Any] = {"help": option.metadata["help"], "default": None}
         if kind is bool:
             settings["action"] = argparse.BooleanOptionalAction if option.default else "store_true"
         elif kind is list:

@@ -1,7 +1,7 @@
 """Scores a network on dev data through the prediction pipeline, and chooses its threshold."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from gplinker.data.records import Record
 from gplinker.decoding.metrics import SECTIONS, headline, score
@@ -14,7 +14,7 @@ MIN_GOLD, MIN_GAIN = 200, 0.003  # below these, a better threshold is mostly noi
 def validate(extractor: Extractor, dev: Sequence[Record], tune: bool) -> dict[str, Any]:
     """`f1` and `dev` are at the chosen `threshold`. `f1_at_half` is at 0.5, which was not chosen on this data."""
     config = extractor.config
-    gold = sum(len(record.get(section, ())) for record in dev for section in SECTIONS[config.task])  # type: ignore[arg-type]
+    gold = sum(len(cast(list, record.get(section, []))) for record in dev for section in SECTIONS[config.task])
     thresholds = THRESHOLDS if tune and gold >= MIN_GOLD else THRESHOLDS[:1]
     metrics = [score(dev, predicted, config) for predicted in extractor.sweep(dev, thresholds)]
     f1 = [headline(found, config.task) for found in metrics]
