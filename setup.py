@@ -44,7 +44,7 @@ setup(
         "safetensors",
         "huggingface-hub",
         "openvino>=2026.5",
-        "nncf>=3",
+        "nncf>=3.5",
         "networkx",
         "jieba",
         "pyahocorasick",

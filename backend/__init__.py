@@ -46,7 +46,6 @@ if os.environ["TF_CPP_MIN_LOG_LEVEL"] == "3":
     tf.get_logger().setLevel("ERROR")
 
 
-@keras.utils.register_keras_serializable("gplinker")
 class FreshNormal(keras.initializers.Initializer):
     """bert4keras's initializer. Keras's own now repeats its values at each use, so q, k and v would start equal."""
 
@@ -55,7 +54,7 @@ class FreshNormal(keras.initializers.Initializer):
 
 
 bert4keras.models.Transformer.initializer = FreshNormal()
-# The same formula as bert4keras's function, but a model saved with this one can be loaded again.
-keras.utils.get_custom_objects()["gelu"] = keras.activations.gelu
+# So that a model saved whole loads again. This gelu has the same formula as bert4keras's.
+keras.utils.get_custom_objects().update(FreshNormal=FreshNormal, gelu=keras.activations.gelu)
 
 __all__ = ["keras", "tf"]

@@ -41,7 +41,7 @@ def export_int8(folder: ModelFolder, out: Path, file: str, format: str | None, e
             nncf.Dataset([pad([before.featurizer.arrays(window)]) for window in chosen]),
             model_type=nncf.ModelType.TRANSFORMER,
             subset_size=len(chosen),
-            ignored_scope=nncf.IgnoredScope(names=kept, validate=False),
+            ignored_scope=nncf.Scope(names=kept, validate=False),
         )
     compiled.save(quantized, out)
     old, new = before.predict(texts), Extractor.load(out).predict(texts)

@@ -13,6 +13,14 @@ import pytest
 from support import read_lines, write_lines
 
 MANUAL = Path(__file__).parents[2] / "docs" / "serving.md"
+# Put into the recipe, since a lone worker could otherwise finish these few texts before the second has started.
+MEETING = """def extract(batch):
+    import glob, time
+    open(f"{MEETING_PLACE}/{os.getpid()}.pid", "w").close()
+    deadline = time.monotonic() + 30
+    while len(glob.glob(f"{MEETING_PLACE}/*.pid")) < 2 and time.monotonic() < deadline:
+        time.sleep(0.05)
+"""
 # Appended to the recipe, to see the cluster while it is still up.
 INSPECTION = """
 import psutil
@@ -27,6 +35,8 @@ json.dump({"workers": len(workers), "listening": sorted(listening)}, open("clust
 def test_two_workers_give_the_records_of_one_process(relation_model, extractor, texts, same_records, tmp_path):
     [recipe] = re.findall(r"```python\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.S)
     recipe = recipe.replace('"runs/re"', f'{str(relation_model)!r}, precision="float32"')  # bfloat16 varies by batch
+    recipe = f"MEETING_PLACE = {str(tmp_path)!r}\n" + recipe.replace("def extract(batch):\n", MEETING)
+    recipe = recipe.replace("rows_per_block=2000", "rows_per_block=10")
     items = [{"id": index, "text": text} for index, text in enumerate([*texts, "", "𠮷\n", "".join(texts)] * 4)]
     (tmp_path / "texts").mkdir()
     for part in range(4):
@@ -42,4 +52,5 @@ def test_two_workers_give_the_records_of_one_process(relation_model, extractor, 
     assert any(record["relations"] for record in wanted)
     assert same_records(read_lines(tmp_path / "records.jsonl"), wanted)
     [cluster] = read_lines(tmp_path / "cluster.json")
-    assert cluster["workers"] >= 2 and all(address.endswith("127.0.0.1") for address in cluster["listening"])
+    assert cluster["workers"] >= 2, result.stderr
+    assert all(address.endswith("127.0.0.1") for address in cluster["listening"])
