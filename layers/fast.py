@@ -15,6 +15,7 @@ from bert4keras.backend import apply_rotary_position_embeddings  # isort: skip
 
 _seeds: ContextVar[Iterator[tf.Tensor] | None] = ContextVar("seeds", default=None)
 MIN_FUSED_WIDTH = 256  # below it, compiling a kernel for each shape costs more than the kernel saves
+_ROW_STEP = 128
 
 
 @contextmanager
@@ -47,6 +48,17 @@ def _fuses(x: tf.Tensor) -> bool:
     return _seeds.get() is not None and x.shape[-1] >= MIN_FUSED_WIDTH
 
 
+def _as_rows(x: tf.Tensor) -> tf.Tensor:
+    """[batch, length, width] as [rows, 1, width], padded to one of a few sizes: each new shape compiles a kernel."""
+    rows = tf.reshape(x, [-1, 1, x.shape[-1]])
+    return tf.concat([rows, tf.zeros([-tf.shape(rows)[0] % _ROW_STEP, 1, x.shape[-1]], x.dtype)], 0)
+
+
+def _shaped_like(x: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+    batch, length = tf.shape(x)[0], tf.shape(x)[1]
+    return tf.reshape(rows[: batch * length], [batch, length, x.shape[-1]])
+
+
 @tf.function(jit_compile=True, autograph=False)
 def _gelu_and_slope(x: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     wide = tf.cast(x, tf.float32)
@@ -57,7 +69,7 @@ def _gelu_and_slope(x: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
 
 @tf.custom_gradient
 def _training_gelu(x: tf.Tensor) -> tuple[tf.Tensor, Callable]:
-    value, slope = _gelu_and_slope(tf.stop_gradient(x))
+    value, slope = (_shaped_like(x, rows) for rows in _gelu_and_slope(_as_rows(tf.stop_gradient(x))))
     return value, lambda upstream: upstream * slope
 
 
@@ -104,8 +116,14 @@ class LayerNormalization(stock.LayerNormalization):
 
         @tf.custom_gradient
         def fused(x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor) -> tuple[tf.Tensor, Callable]:
-            value = _compiled_layer_norm(*map(tf.stop_gradient, (x, gamma, beta)), self.epsilon)
-            return value, lambda upstream: _layer_norm_gradients(upstream, x, gamma, self.epsilon)
+            rows = _as_rows(x)
+
+            def gradients(upstream: tf.Tensor) -> list[tf.Tensor]:
+                by_rows, *by_weights = _layer_norm_gradients(_as_rows(upstream), rows, gamma, self.epsilon)
+                return [_shaped_like(x, by_rows), *by_weights]
+
+            value = _compiled_layer_norm(*map(tf.stop_gradient, (rows, gamma, beta)), self.epsilon)
+            return _shaped_like(x, value), gradients
 
         return fused(inputs, tf.identity(self.gamma), tf.identity(self.beta))
 
