@@ -3,8 +3,10 @@
 Weights are random, which does not change the time. The heads find nothing, so decoding is free for these peers.
 """
 
+import json
 import sys
 from collections.abc import Callable
+from pathlib import Path
 
 import torch
 import transformers
@@ -22,7 +24,8 @@ def pointer_model(job: dict, head: type) -> tuple[torch.nn.Module, Callable]:
     if BEST:
         encoder = transformers.BertModel(transformers.BertConfig(**sizes), add_pooling_layer=False)
     else:
-        encoder = build_transformer_model(model="bert", segment_vocab_size=0, **sizes)
+        (config := Path(sys.argv[1]).with_name("bert4torch_config.json")).write_text(json.dumps(sizes))
+        encoder = build_transformer_model(config_path=str(config), model="bert", segment_vocab_size=0)
     pointer = head(sizes["hidden_size"], len(job["labels"]), 64)
 
     def score(tokens: torch.Tensor) -> torch.Tensor:

@@ -19,7 +19,8 @@ import gplinker
 HERE = Path(__file__).parent
 PEERS = {
     "original": "tensorflow==1.15.5 keras==2.3.1 h5py==2.10.0 protobuf<3.21 bert4keras==0.11.5",
-    "torch": "torch==2.13.0 bert4torch==0.6.2 transformers==5.27.1",
+    # bert4torch imports the last three without requiring them.
+    "torch": "torch==2.14.1 bert4torch==0.6.2 transformers==5.27.1 requests httpx torchvision==0.29.1",
 }
 CORPORA = {  # for each task: what its model is trained on, and what it is timed on
     "ner": ("cluener/train.json", "cluener/dev.json"),

@@ -28,6 +28,7 @@ sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino as ov  # noqa: E402
 
 GRAPH_VERSION = 1  # raise it when the traced function changes, so that older compiled forms are not used
+KERNELS_KEPT = 256  # each new shape adds some, and at OpenVINO's 5,000 a server's memory keeps growing
 
 
 class OpenVinoRuntime:
@@ -38,7 +39,8 @@ class OpenVinoRuntime:
         if precision == "auto":
             precision = "bfloat16" if "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES") else "float32"
         settings = {"INFERENCE_PRECISION_HINT": {"float32": "f32", "bfloat16": "bf16"}[precision]}
-        compiled = core.compile_model(model, "CPU", settings | {"ENABLE_CPU_PINNING": False})
+        settings |= {"ENABLE_CPU_PINNING": "NO", "CPU_RUNTIME_CACHE_CAPACITY": str(KERNELS_KEPT)}
+        compiled = core.compile_model(model, "CPU", settings)
         self._names = [output.get_any_name() for output in compiled.outputs]
         self._request, self._lock = compiled.create_infer_request(), threading.Lock()
 

@@ -35,7 +35,7 @@ ORIGINAL = {
     "schedule": "constant",
     "by_length": False,
     "head_learning_rate": 0.0,
-    "head_bias": 0.0,
+    "prior_bias": False,
     "freeze": 0,
     "patience": 0,
     "tune_threshold": False,
@@ -63,6 +63,10 @@ class Task(ABC):
     @abstractmethod
     def loss(self, network: Network, hidden: tf.Tensor, mask: tf.Tensor, batch: Tensors) -> tf.Tensor:
         """The loss of each example [batch], given the encoder's output and the padded targets."""
+
+    def pointers(self, network: Network) -> dict[str, keras.layers.Layer]:
+        """The layers that score cells, each by the NAME of its `gold_NAME`."""
+        return network.heads
 
     def best_possible(self, records: Sequence[Record], featurizer: Featurizer) -> Metrics:
         """The scores of a perfect model: gold, turned into targets and decoded again."""
@@ -102,20 +106,22 @@ class Task(ABC):
             for record, windows in zip(records, featurizer.windows(texts), strict=True)
             for window in windows
         ]
+        lengths = [len(window.ids) for _, window in examples]
 
         def example(index: int, step: int) -> Arrays:
             record, window = examples[index]
             return featurizer.arrays(window) | self.targets(record, window, featurizer.config)
 
         def initialize(network: Network) -> None:
-            for layer in network.model.submodules:
-                if isinstance(layer, EfficientGlobalPointer):  # nearly every pair is a no, so start there
-                    layer.q_dense.bias.assign(tf.fill(layer.q_dense.bias.shape, options.head_bias))
+            if options.prior_bias:
+                targets = [self.targets(*pair, featurizer.config) for pair in examples]
+                for name, layer in self.pointers(network).items():
+                    start_at_priors(layer, [gold[f"gold_{name}"] for gold in targets], lengths)
             pretrained.load_into(network)
 
         session.train(
             featurizer,
-            lengths=[len(window.ids) for _, window in examples],
+            lengths=lengths,
             example=example,
             loss=lambda network, batch: self.loss(network, *network.encode(batch), batch),
             initialize=initialize,
@@ -134,6 +140,14 @@ class Task(ABC):
 def cells(rows: Iterable[tuple[int, int, int]]) -> np.ndarray:
     """A head's gold: distinct rows of (label, i, j)."""
     return np.array(sorted(set(rows)), np.int32).reshape(-1, 3)
+
+
+def start_at_priors(layer: keras.layers.Layer, gold: Sequence[np.ndarray], lengths: Sequence[int]) -> None:
+    """Starts each label of an efficient head at the log of its share of all cells, since nearly every one is a no."""
+    if isinstance(layer, EfficientGlobalPointer):
+        labels = np.concatenate(gold)[:, 0] % layer.heads  # a head with one label finds the spans of all
+        total = np.square(lengths).sum() / (2 if layer.tril_mask else 1)
+        layer.q_dense.bias.assign(np.log((np.bincount(labels, minlength=layer.heads) + 1) / total).repeat(2))
 
 
 def pointer_kind(options: Options) -> str:

@@ -25,7 +25,7 @@ from gplinker.training.options import Options
 from gplinker.training.preparation import load_records, load_texts
 from gplinker.training.session import Session
 
-RECIPE = {"learning_rate": 2e-4, "freeze": 0}
+RECIPE = {"learning_rate": 2e-4, "head_learning_rate": 1e-3, "freeze": 0}
 PLAUSIBLE = -4.0  # the lowest teacher logit that becomes a soft label
 GOLD_SHARE = 0.5
 

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from gplinker.backend import tf
+from gplinker.backend import keras, tf
 from gplinker.data.batches import Arrays
 from gplinker.data.config import Head, ModelConfig
 from gplinker.data.errors import UserError, say
@@ -112,6 +112,9 @@ class JointTask(Task):
             labelling += global_loss(logits, truth, scorer.feature_weights(), rivals)
         nodes = tf.add_n([tf.reduce_sum(truth[kind], axis=[1, 2]) for kind in scorer.finders])
         return tf.add_n(finding) + labelling / tf.maximum(nodes, 1)
+
+    def pointers(self, network: Network) -> dict[str, keras.layers.Layer]:
+        return network.heads["graph"].finders
 
     def best_possible(self, records: Sequence[Record], featurizer: Featurizer) -> Metrics:
         head, decoder, decoded = featurizer.config.head("graph"), JointDecoder(featurizer.config), []

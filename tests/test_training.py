@@ -76,10 +76,18 @@ def test_training_goes_on_from_a_model_with_new_labels_and_keeps_the_best_epoch(
 
 
 def test_patience_waits_at_f1_zero_and_a_silent_model_is_explained(encoder, tmp_path, capsys):
-    slow = {"learning_rate": 1e-6, "head_learning_rate": 1e-6, "head_bias": -30.0, "freeze": 1}
+    slow = {"learning_rate": 1e-6, "head_learning_rate": 1e-6, "freeze": 1}
     gplinker.train("ner", train=RECORDS, dev=RECORDS, encoder=encoder, out=tmp_path, epochs=4, patience=1, **slow)
     assert [line["f1"] for line in read_lines(tmp_path / "metrics.jsonl")] == [0, 0, 0, 0]
     assert "predicts nothing" in capsys.readouterr().err
+
+
+def test_labels_start_at_their_share_of_all_pairs(encoder, tmp_path):
+    spans = [("common", 0, 2), ("common", 2, 4), ("common", 0, 4), ("rare", 1, 3)]
+    record = {"text": "北京上海", "entities": [{"label": label, "start": a, "end": b} for label, a, b in spans]}
+    gplinker.train("ner", [record], encoder=encoder, out=tmp_path, epochs=1, learning_rate=0, head_learning_rate=0)
+    _, bias = read_layers(tmp_path / "model.h5")["Head-entities"][-1]
+    np.testing.assert_allclose(np.exp(bias), np.array([4, 4, 2, 2]) / 18, rtol=1e-5)  # one more than seen, of 6² / 2
 
 
 def test_a_loss_that_is_not_finite_is_explained(encoder, tmp_path):

@@ -46,7 +46,7 @@ class Options:
     batch_size: int = _option(16, int, "windows in a batch, over all devices", 1)
     accumulate: int = _option(1, int, "batches in one optimiser step", 1)
     learning_rate: float = _option(1e-4, float, "the encoder's peak rate", 0)
-    head_learning_rate: float = _option(1e-3, float, "the heads' peak rate; unless set, never below the encoder's", 0)
+    head_learning_rate: float = _option(3e-3, float, "the heads' peak rate; unless set, never below the encoder's", 0)
     schedule: str = _option("linear", ("linear", "constant"), "linear: 6%% warm-up, then decay to 0")
     freeze: int | None = _option(None, int, "lower layers left as they are, with the embeddings; by default a third", 0)
     clip: float = _option(0.0, float, "the largest gradient norm; 0 for none", 0)
@@ -55,7 +55,7 @@ class Options:
     patience: int = _option(5, int, "stop after this many epochs with no gain on dev; 0 for never", 0, only=_LABELLED)
     tune_threshold: bool = _option(True, bool, "choose the model's threshold on dev", only=_LABELLED)
     by_length: bool = _option(True, bool, "put windows of similar length in one batch")
-    head_bias: float = _option(-7.0, float, "where an efficient head's scores start", only=_TASKS)
+    prior_bias: bool = _option(True, bool, "start an efficient head at each label's frequency", only=_TASKS)
     max_length: int | None = _option(
         None, int, "tokens in a window; by default fitted to the data", MIN_LENGTH, MAX_LENGTH
     )
