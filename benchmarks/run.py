@@ -6,6 +6,7 @@ peers' environments, and any model that is missing from --models, are made on th
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 from functools import partial
@@ -52,7 +53,10 @@ class Bench:
 
     def measure(self, name: str, job: dict, python: str | Path, script: str, *arguments: str) -> dict:
         (path := self.work / "job.json").write_text(json.dumps(job), encoding="utf-8")
-        result = subprocess.run([python, HERE / script, path, *arguments], capture_output=True, text=True, check=False)
+        # Importing gplinker sets TF_KERAS, which would move the original's stack off Keras 2.3.1.
+        environment = {key: value for key, value in os.environ.items() if not key.startswith("TF_")}
+        command = [python, HERE / script, path, *arguments]
+        result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
         if result.returncode:
             sys.exit(f"{name} failed:\n{result.stderr}")
         return show(name, json.loads(result.stdout.splitlines()[-1]))
@@ -113,9 +117,9 @@ class Bench:
 
     def labels(self) -> None:
         """Entities with few and many labels, in the units of `predict`."""
-        for count in (3, 300):
-            model = with_labels(self.model("ner"), count, self.work / f"labels-{count}")
-            self.ours(f"{count} labels", prediction_job(model, self.options.data / CORPORA["ner"][1], 300))
+        models = {count: with_labels(self.model("ner"), count, self.work / f"labels-{count}") for count in (3, 300)}
+        for count in (3, 300, 300, 3):  # so that drift falls on both alike
+            self.ours(f"{count} labels", prediction_job(models[count], self.options.data / CORPORA["ner"][1], 500))
 
     def command_line(self, model: Path, job: dict) -> None:
         """Whole processes, from start to exit."""

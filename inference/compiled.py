@@ -24,11 +24,13 @@ if TYPE_CHECKING:
 
 # OpenVINO and NNCF report usage through this package, and fall back on a stub when its import fails.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+# Each new shape makes new kernels. At their default sizes, this cache and OpenVINO's own would grow by 300 MB.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "32")
 
 import openvino as ov  # noqa: E402
 
 GRAPH_VERSION = 1  # raise it when the traced function changes, so that older compiled forms are not used
-KERNELS_KEPT = 256  # each new shape adds some, and at OpenVINO's 5,000 a server's memory keeps growing
+KERNELS_KEPT = 128
 
 
 class OpenVinoRuntime:
