@@ -53,8 +53,8 @@ class Bench:
 
     def measure(self, name: str, job: dict, python: str | Path, script: str, *arguments: str) -> dict:
         (path := self.work / "job.json").write_text(json.dumps(job), encoding="utf-8")
-        # Importing gplinker sets TF_KERAS, which would move the original's stack off Keras 2.3.1.
-        environment = {key: value for key, value in os.environ.items() if not key.startswith("TF_")}
+        # TF_KERAS and TF2_BEHAVIOR, set by our imports, would change how the original's stack runs.
+        environment = {key: value for key, value in os.environ.items() if not key.startswith(("TF_", "TF2_"))}
         command = [python, HERE / script, path, *arguments]
         result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
         if result.returncode:
