@@ -12,7 +12,7 @@ else
 TRAIN := data/sample/train.jsonl
 DEV ?= data/sample/dev.jsonl
 OUT ?= runs/sample-$*
-SAMPLE := --epochs 5 --batch-size 8 $(if $(findstring --overwrite,$(ARGS)),,--resume)
+SAMPLE = --epochs $(if $(filter ee joint,$*),10,5) --batch-size 8 $(if $(findstring --overwrite,$(ARGS)),,--resume)
 endif
 
 .PHONY: install test lint bench $(TASKS:%=train-%)
