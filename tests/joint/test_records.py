@@ -11,7 +11,7 @@ from gplinker.data.config import ModelConfig
 from gplinker.data.errors import UserError
 from gplinker.data.records import empty_record, span_at
 from gplinker.decoding.joint.annotations import Annotations
-from gplinker.decoding.joint.decoder import JointDecoder
+from gplinker.decoding.joint.decoder import JointDecoder, _warn_of_cap
 from gplinker.decoding.joint.explain import strongest_features
 from gplinker.decoding.joint.metrics import oneie_scores
 from gplinker.inference.inputs import Featurizer
@@ -161,6 +161,7 @@ def test_windows_that_disagree_on_a_type_leave_no_broken_edge():
 
 
 def test_a_head_that_says_yes_to_everything_is_bounded(caplog):
+    _warn_of_cap.cache_clear()  # it warns once in a process
     featurizer = featurizer_for([GOLD])
     [[window]], rng, nodes = featurizer.windows([TEXT]), np.random.default_rng(0), 128
     found = [np.arange(1, nodes + 1).repeat(2).reshape(-1, 2), np.ones(nodes)]
