@@ -12,9 +12,8 @@ import random
 import statistics
 import subprocess
 import sys
-import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection
@@ -22,6 +21,7 @@ from itertools import cycle, islice
 from typing import Any
 
 import psutil
+from timing import seconds
 
 from gplinker import Extractor
 from gplinker.data.reading import read_texts
@@ -59,12 +59,6 @@ def post_all(port: int, questions: Sequence[Any], clients: int) -> list[tuple[in
     with ThreadPoolExecutor(clients) as pool:
         list(pool.map(client, range(clients)))
     return [answers[index] for index in range(len(questions))]
-
-
-def seconds(function: Callable, *arguments: Any) -> float:
-    started = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - started
 
 
 def rates(extractor: Extractor, port: int, texts: list[str], options: argparse.Namespace) -> dict[str, Any]:
