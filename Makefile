@@ -35,7 +35,7 @@ $(TASKS:%=train-%): train-%: .venv/installed
 	@echo 'To predict more:  $(BIN)/gplinker predict $(OUT) --text "周岚在杭州创办了云帆科技。"' >&2
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest $(ARGS)
 
 # mypy cannot follow setup.py's mapping of folders to packages, so it gets the installed layout as links.
 lint: .venv/installed-dev

@@ -58,6 +58,6 @@ setup(
         "gpu": ["tensorflow[and-cuda]>=2.22,<2.23"],
         "onnx": ["tf2onnx", "onnxruntime"],
         "ray": ["ray[data]"],
-        "dev": ["pytest", "pytest-xdist", "hypothesis", "httpx", "playwright", "psutil", "ruff", "mypy"],
+        "dev": ["pytest", "hypothesis", "httpx", "playwright", "psutil", "ruff", "mypy"],
     },
 )
