@@ -14,6 +14,8 @@ from pathlib import Path
 os.environ["TF_KERAS"] = "1"  # bert4keras: use tf.keras
 os.environ["TF_USE_LEGACY_KERAS"] = "1"  # tf.keras: be Keras 2, since bert4keras fails on Keras 3
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# XLA's YNNPACK kernels give NaN for a layer norm's gradient from 4,096 rows on. Its own are as quick.
+os.environ["XLA_FLAGS"] = f"--xla_cpu_experimental_ynn_fusion_type= {os.environ.get('XLA_FLAGS', '')}"
 sys.path.insert(0, str(Path(__file__).with_name("_vendor")))
 
 

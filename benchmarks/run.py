@@ -53,8 +53,8 @@ class Bench:
 
     def measure(self, name: str, job: dict, python: str | Path, script: str, *arguments: str) -> dict:
         (path := self.work / "job.json").write_text(json.dumps(job), encoding="utf-8")
-        # TF_KERAS and TF2_BEHAVIOR, set by our imports, would change how the original's stack runs.
-        environment = {key: value for key, value in os.environ.items() if not key.startswith(("TF_", "TF2_"))}
+        # TF_KERAS, TF2_BEHAVIOR and XLA_FLAGS, set by our imports, would change how the original's stack runs.
+        environment = {key: value for key, value in os.environ.items() if not key.startswith(("TF_", "TF2_", "XLA_"))}
         command = [python, HERE / script, path, *arguments]
         result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
         if result.returncode:

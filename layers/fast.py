@@ -78,24 +78,23 @@ def gelu(x: tf.Tensor) -> tf.Tensor:
     return _training_gelu(x) if _fuses(x) else x * 0.5 * (1 + tf.math.erf(x * 0.5**0.5))
 
 
-def _normalize(x: tf.Tensor, epsilon: float) -> tuple[tf.Tensor, tf.Tensor]:
-    """The normal form of [batch, length, hidden] and its spread, in the very steps that OpenVINO fuses."""
+def _layer_norm(x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor, epsilon: float) -> list[tf.Tensor]:
+    """[batch, length, hidden] normalised, in the very steps that OpenVINO fuses; then its mean and its spread."""
     wide = tf.cast(x, tf.float32)
-    centred = wide - tf.reduce_mean(wide, [2], keepdims=True)
+    mean = tf.reduce_mean(wide, [2], keepdims=True)
+    centred = wide - mean
     spread = tf.sqrt(tf.reduce_mean(tf.square(centred), [2], keepdims=True) + epsilon)
-    return centred / spread, spread
-
-
-def _layer_norm(x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor, epsilon: float) -> tf.Tensor:
-    return tf.cast(_normalize(x, epsilon)[0] * gamma + beta, x.dtype)
+    return [tf.cast(centred / spread * gamma + beta, x.dtype), mean, spread]
 
 
 _compiled_layer_norm = tf.function(_layer_norm, jit_compile=True, autograph=False)
 
 
 @tf.function(jit_compile=True, autograph=False)
-def _layer_norm_gradients(upstream: tf.Tensor, x: tf.Tensor, gamma: tf.Tensor, epsilon: float) -> list[tf.Tensor]:
-    normal, spread = _normalize(x, epsilon)
+def _layer_norm_gradients(
+    upstream: tf.Tensor, x: tf.Tensor, gamma: tf.Tensor, mean: tf.Tensor, spread: tf.Tensor
+) -> list[tf.Tensor]:
+    normal = (tf.cast(x, tf.float32) - mean) / spread
     wide = tf.cast(upstream, tf.float32)
     inner = wide * gamma
     inner -= tf.reduce_mean(inner, -1, keepdims=True) + normal * tf.reduce_mean(inner * normal, -1, keepdims=True)
@@ -112,17 +111,17 @@ class LayerNormalization(stock.LayerNormalization):
         if not self.zero_mean:  # RoFormerV2's form, which has no weights
             return tf.cast(super().call(tf.cast(inputs, tf.float32)), inputs.dtype)
         if not _fuses(inputs):
-            return _layer_norm(inputs, self.gamma, self.beta, self.epsilon)
+            return _layer_norm(inputs, self.gamma, self.beta, self.epsilon)[0]
 
         @tf.custom_gradient
         def fused(x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor) -> tuple[tf.Tensor, Callable]:
             rows = _as_rows(x)
+            value, *moments = _compiled_layer_norm(*map(tf.stop_gradient, (rows, gamma, beta)), self.epsilon)
 
             def gradients(upstream: tf.Tensor) -> list[tf.Tensor]:
-                by_rows, *by_weights = _layer_norm_gradients(_as_rows(upstream), rows, gamma, self.epsilon)
+                by_rows, *by_weights = _layer_norm_gradients(_as_rows(upstream), rows, gamma, *moments)
                 return [_shaped_like(x, by_rows), *by_weights]
 
-            value = _compiled_layer_norm(*map(tf.stop_gradient, (rows, gamma, beta)), self.epsilon)
             return _shaped_like(x, value), gradients
 
         return fused(inputs, tf.identity(self.gamma), tf.identity(self.beta))

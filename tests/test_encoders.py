@@ -65,17 +65,29 @@ def test_every_architecture_equals_bert4keras_in_every_runtime(architecture, tmp
         assert_close(np.maximum(found[name], -50), np.maximum(scores, -50), 1e-4)
 
 
-def test_the_fused_training_kernels_give_bert4keras_gradients(tmp_path):
+@pytest.mark.parametrize("positions", [1, 4200])  # XLA chooses other kernels from 4,096 rows on
+def test_the_fused_training_kernels_give_bert4keras_gradients(tmp_path, positions):
+    tokens = np.tile(TOKENS, [-(-positions // TOKENS.size), 1])
     sizes = {"hidden_size": fast.MIN_FUSED_WIDTH, "intermediate_size": fast.MIN_FUSED_WIDTH, "num_hidden_layers": 1}
     stock = google_checkpoint(tmp_path, "bert", **sizes, hidden_dropout_prob=0, attention_probs_dropout_prob=0)
     gradients = []
     for model in (load(tmp_path).encoder.model, stock):
         with tf.GradientTape() as tape, fast.training_with(tf.constant([0, 0], tf.int64)):
-            total = tf.reduce_sum(tf.sin(model([TOKENS, 0 * TOKENS]))[TOKENS > 0])
+            total = tf.reduce_sum(tf.sin(model([tokens, 0 * tokens]))[tokens > 0]) / len(tokens)
         gradients.append(
             np.concatenate([np.ravel(tf.convert_to_tensor(g)) for g in tape.gradient(total, model.weights)])
         )
     assert_close(*gradients, 1e-5)
+
+
+def test_xla_gives_the_eager_gradients_of_a_large_batch():
+    def gradients(upstream, x, gamma):  # a layer norm's, in one kernel
+        _, mean, spread = fast._layer_norm(x, gamma, gamma, 1e-12)
+        return fast._layer_norm_gradients.python_function(upstream, x, gamma, mean, spread)
+
+    arrays = [tf.random.stateless_normal([4096, 1, 256], [0, seed]) for seed in range(2)] + [tf.ones(256)]
+    for fused, eager in zip(tf.function(gradients, jit_compile=True)(*arrays), gradients(*arrays), strict=True):
+        np.testing.assert_allclose(fused, eager, atol=1e-3)
 
 
 def test_dropout_keeps_the_mean_and_follows_its_seed():
