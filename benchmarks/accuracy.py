@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import gplinker
+from gplinker.decoding.metrics import score
 
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 CHINESE = "google-bert/bert-base-chinese"
@@ -58,6 +59,7 @@ def measure(options: dict[str, Any], given: argparse.Namespace) -> dict[str, Any
     out = given.out / "-".join([given.corpus, str(len(train)), *re.findall(r"[\w.]+", json.dumps(options))])
     model = gplinker.train(corpus.task, train, dev=held_out, encoder=corpus.encoder, out=out, resume=True, **options)
     made = model.config.training
+    chosen, half = model.sweep(test, [model.threshold, 0.5])
     return {
         "corpus": given.corpus,
         "options": options,
@@ -65,7 +67,8 @@ def measure(options: dict[str, Any], given: argparse.Namespace) -> dict[str, Any
         "epoch": made["epoch"],
         "threshold": made["threshold"],
         "held_out": percentages(made["dev"]),
-        "f1": percentages(model.evaluate(test)),
+        "f1": percentages(score(test, chosen, model.config)),
+        "f1_at_half": percentages(score(test, half, model.config)),
     }
 
 

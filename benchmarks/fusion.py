@@ -1,6 +1,6 @@
 """Typed F1 on K-BERT's medical NER with Medical.spo, for each way of injecting it. Results are JSON lines.
 
-    python benchmarks/fusion.py --data DIR --out DIR --sentences 300 --seeds 2
+    python benchmarks/fusion.py --data DIR --out DIR --sentences 300 --seeds 0 1
     python benchmarks/fusion.py --data DIR --out DIR --systems plain kbert --epochs 1
 
 Repeated training texts, and those that are also in dev or test, are removed. Nothing is chosen on dev or test: the
@@ -40,7 +40,7 @@ def main(given: argparse.Namespace) -> None:
     train, dev, test = (list(gplinker.read_records(folder / f"{part}.tsv")) for part in ("train", "dev", "test"))
     held_out = {record["text"] for record in dev + test}
     train = list({record["text"]: record for record in train if record["text"] not in held_out}.values())
-    for seed in range(given.seeds):
+    for seed in given.seeds:
         chosen = random.Random(seed).sample(train, given.sentences or len(train))
         for system in given.systems:
             options = SYSTEMS[system] | ({"knowledge": graph} if SYSTEMS[system] else {})
@@ -61,6 +61,6 @@ if __name__ == "__main__":
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
     parser.add_argument("--sentences", type=int, help="how many to train on; by default all")
-    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     parser.add_argument("--epochs", type=int, default=4)
     main(parser.parse_args())

@@ -65,20 +65,22 @@ def one_seed(name: str, seed: int, given: argparse.Namespace) -> Iterator[tuple[
     joint = trained("joint", "joint", symmetric=symmetric)
     yield "joint", f1(joint.predict(test))
     yield "no global features", f1(trained("joint", "local", symmetric=symmetric, global_features=False).predict(test))
+    if not given.separate:
+        return
     models = {part: trained(task, task) for part, task in SEPARATE.items() if any(record.get(part) for record in train)}
     combined = joint.predict([""] * len(test))
     for part, model in models.items():
         for record, found in zip(combined, model.predict(test), strict=True):
             record[part] = found[part]
     yield "separate models", f1(combined)
-    together, alone = least_times(partial(joint.predict, test), partial(models["entities"].predict, test))
+    together, alone = least_times(partial(joint.predict, test), partial(models["entities"].predict, test), repeats=3)
     yield "time", {"joint_seconds": together, "ner_seconds": alone, "ratio": together / alone}
 
 
 def compare(given: argparse.Namespace) -> Iterator[dict[str, Any]]:
     for name in given.corpora:
         runs: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-        for seed in range(given.seeds):
+        for seed in given.seeds:
             for system, figures in one_seed(name, seed, given):
                 for figure, value in figures.items():
                     runs[system][figure].append(round(value, 2))
@@ -160,7 +162,8 @@ def main() -> None:
     command.add_argument("--data", type=Path, required=True, help="the folder of conll04/, scierc/ and bionlp13_gro/")
     command.add_argument("--out", type=Path, required=True)
     command.add_argument("--corpora", nargs="+", choices=CORPORA, default=list(CORPORA))
-    command.add_argument("--seeds", type=int, default=3)
+    command.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    command.add_argument("--separate", action=argparse.BooleanOptionalAction, default=True, help="ner, re and ee too")
     command.add_argument("--encoder", default="sentence-transformers/all-MiniLM-L6-v2")
     command.add_argument("--options", type=json.loads, default={}, help='for every model, as in {"epochs": 5}')
     given = parser.parse_args()

@@ -45,6 +45,7 @@ ORIGINAL = {
 class Task(ABC):
     name: ClassVar[str]
     recipes: ClassVar[dict[str, dict[str, Any]]]  # "default" and "original": what differs from Options' defaults
+    threshold: ClassVar[float] = 0.5  # the model's, unless dev shows a better one
 
     @abstractmethod
     def labels(self, records: Sequence[Record], schema: Schema | None) -> list[str]:
@@ -97,6 +98,7 @@ class Task(ABC):
         heads, texts = self.heads(labels, records, schema, options), [record["text"] for record in records]
         pretrained = open_encoder(options.encoder, options.architecture)
         featurizer = make_featurizer(self.name, labels, heads, texts, pretrained, options)
+        featurizer.config.threshold = self.threshold
         found = describe(
             records, featurizer.tokenizer, featurizer.config.max_length, self.best_possible(records, featurizer)
         )

@@ -35,6 +35,7 @@ class EventTask(Task):
         "default": {"batch_size": 8},
         "original": ORIGINAL | {"max_length": 128, "batch_size": 32, "learning_rate": 2e-5, "epochs": 200},
     }
+    threshold = 0.4  # an argument needs its links too, so 0.5 loses too many
 
     def labels(self, records: Sequence[Record], schema: Schema | None) -> list[str]:
         """Event types, in the schema's order."""

@@ -30,6 +30,7 @@ class RelationTask(Task):
         "default": {"batch_size": 8},
         "original": ORIGINAL | {"max_length": 128, "batch_size": 64, "learning_rate": 2e-5, "epochs": 20},
     }
+    threshold = 0.3  # a triple scores as the weakest of four cells, so 0.5 loses too many
 
     def labels(self, records: Sequence[Record], schema: Schema | None) -> list[str]:
         """Predicates, in the schema's order."""

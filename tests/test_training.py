@@ -14,6 +14,7 @@ from gplinker.models.weights import read_layers
 from gplinker.tasks.distill import distill
 from gplinker.training.loop import rate_at
 from gplinker.training.options import Options
+from gplinker.training.session import Session
 from gplinker.training.validation import validate
 from support import OVERFIT, read_lines, write_lines
 
@@ -107,6 +108,18 @@ def test_the_threshold_is_tuned_on_enough_dev_data(entity_model):
         == validate(extractor, dev, tune=False)["threshold"]
         == 0.5
     )
+
+
+@pytest.mark.parametrize(
+    ("task", "options", "threshold"),
+    [("re", {}, 0.3), ("ee", {"dev": RECORDS}, 0.4), ("re", {"dev": RECORDS, "tune_threshold": False}, 0.5)],
+)
+def test_without_enough_dev_data_the_threshold_is_the_tasks_own(
+    task, options, threshold, encoder, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(Session, "finish", lambda *_: None)
+    gplinker.train(task, train=RECORDS, encoder=encoder, out=tmp_path, epochs=1, **options)
+    assert json.loads((tmp_path / "config.json").read_text())["threshold"] == threshold
 
 
 def test_a_student_learns_from_unlabelled_text(entity_model, tmp_path):

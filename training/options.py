@@ -53,7 +53,7 @@ class Options:
     ema: float = _option(0.0, float, "the decay of a moving average of the weights; 0 for none", 0, 0.999999)
     dropout: float | None = _option(None, float, "in place of the encoder's own rate", 0, 0.9)
     patience: int = _option(5, int, "stop after this many epochs with no gain on dev; 0 for never", 0, only=_LABELLED)
-    tune_threshold: bool = _option(True, bool, "choose the model's threshold on dev", only=_LABELLED)
+    tune_threshold: bool = _option(True, bool, "fit the threshold to the task and to dev; else 0.5", only=_LABELLED)
     by_length: bool = _option(True, bool, "put windows of similar length in one batch")
     prior_bias: bool = _option(True, bool, "start an efficient head at each label's frequency", only=_TASKS)
     max_length: int | None = _option(

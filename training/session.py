@@ -88,6 +88,8 @@ class Session:
         if self.folder.is_done(self._identity(featurizer, [data, dev])):
             say(f"{options.out} already holds this run, finished.")
             return
+        if not options.tune_threshold:
+            config.threshold = 0.5
         keras.utils.set_random_seed(options.seed)
         with self.strategy.scope():
             network = Network(config, options.precision)
@@ -95,7 +97,7 @@ class Session:
             stepper = Stepper(network, lambda batch: loss(network, batch), example(0, 0), options)
 
         def publish(result: dict[str, Any]) -> None:
-            config.threshold = result.get("threshold", 0.5)
+            config.threshold = result.get("threshold", config.threshold)
             config.training = self.folder.identity | result
             with staged(options.out) as staging:
                 network.save(staging / WEIGHTS)

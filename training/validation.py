@@ -12,11 +12,16 @@ MIN_GOLD, MIN_GAIN = 200, 0.003  # below these, a better threshold is mostly noi
 
 
 def validate(extractor: Extractor, dev: Sequence[Record], tune: bool) -> dict[str, Any]:
-    """`f1` and `dev` are at the chosen `threshold`. `f1_at_half` is at 0.5, which was not chosen on this data."""
+    """`f1` and `dev` are at the chosen `threshold`: the extractor's own, unless another is clearly better.
+
+    `f1_at_half` is at 0.5, which was not chosen on this data.
+    """
     config = extractor.config
     gold = sum(len(cast(list, record.get(section, []))) for record in dev for section in SECTIONS[config.task])
-    thresholds = THRESHOLDS if tune and gold >= MIN_GOLD else THRESHOLDS[:1]
+    rivals = THRESHOLDS if tune and gold >= MIN_GOLD else []
+    thresholds = list(dict.fromkeys([extractor.threshold, *rivals, 0.5]))
     metrics = [score(dev, predicted, config) for predicted in extractor.sweep(dev, thresholds)]
     f1 = [headline(found, config.task) for found in metrics]
-    best = f1.index(max(f1)) if max(f1) >= f1[0] + MIN_GAIN else 0
-    return {"f1": f1[best], "threshold": thresholds[best], "f1_at_half": f1[0], "dev": metrics[best]}
+    best = f1.index(max(f1)) if rivals and max(f1) >= f1[0] + MIN_GAIN else 0
+    at_half = f1[thresholds.index(0.5)]
+    return {"f1": f1[best], "threshold": thresholds[best], "f1_at_half": at_half, "dev": metrics[best]}
