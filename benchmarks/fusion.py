@@ -4,7 +4,7 @@
     python benchmarks/fusion.py --data DIR --out DIR --systems plain kbert --epochs 1
 
 Repeated training texts, and those that are also in dev or test, are removed. Nothing is chosen on dev or test: the
-last weights are scored at threshold 0.5. Models are kept in --out, so it can be stopped and started again.
+last weights are scored at the default threshold. Models are kept in --out, so it can be stopped and started again.
 """
 
 import argparse

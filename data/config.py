@@ -7,7 +7,7 @@ from typing import Any
 
 from gplinker.data.errors import UserError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 lacks `flat`
 
 
 @dataclass
@@ -32,6 +32,7 @@ class ModelConfig:
     tokenizer: dict[str, Any]  # arguments of Tokenizer
     max_length: int  # positions in a window, with [CLS] and [SEP]
     threshold: float = 0.5
+    flat: bool = False  # of overlapping entities, only the best is output
     knowledge: dict[str, Any] | None = None  # the fusion and its settings
     training: dict[str, Any] = field(default_factory=dict)  # how the model was made; prediction does not read it
     format_version: int = FORMAT_VERSION
@@ -50,7 +51,8 @@ class ModelConfig:
         try:
             fields = json.loads(path.read_text(encoding="utf-8-sig"))
             if (version := fields["format_version"]) <= FORMAT_VERSION:
-                return cls(**fields | {"heads": [Head(**head) for head in fields["heads"]]})
+                heads = [Head(**head) for head in fields["heads"]]
+                return cls(**fields | {"heads": heads, "format_version": FORMAT_VERSION})
         except (ValueError, KeyError, TypeError) as error:
             raise UserError(f"{path} is not the configuration of a gplinker model ({error!r})") from error
         raise UserError(f"{path} has format {version}, and this gplinker reads up to {FORMAT_VERSION}; upgrade it")

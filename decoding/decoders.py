@@ -1,6 +1,6 @@
 """Picks the decoder of a model's task, and hands it the heads' outputs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any
 
@@ -11,6 +11,7 @@ from gplinker.data.errors import UserError
 from gplinker.data.records import Record
 from gplinker.data.windows import Window
 from gplinker.decoding.crf import TaggedScores
+from gplinker.decoding.merging import merge
 from gplinker.decoding.scores import DenseScores, FactoredScores
 
 # Takes each head's scores for one window, the window, and a threshold as a logit.
@@ -35,6 +36,11 @@ def decoder_for(config: ModelConfig) -> Decoder:
         raise UserError("this model is an encoder alone and extracts nothing; give it to `gplinker train --encoder`")
     module, name = _DECODERS[config.task]
     return getattr(import_module(f"gplinker.decoding.{module}"), name)(config)
+
+
+def merger_of(decoder: Decoder) -> Callable[[str, Sequence[Window], Sequence[Record]], Record]:
+    """What joins the records of a text's windows. A decoder with more to keep consistent has its own."""
+    return getattr(decoder, "merge", merge)
 
 
 def head_arrays(outputs: dict[str, np.ndarray], head: str, row: int) -> list[np.ndarray]:

@@ -9,8 +9,7 @@ from gplinker.data.batches import budget_batches, pad
 from gplinker.data.errors import UserError
 from gplinker.data.records import Record, check_text
 from gplinker.data.windows import Window
-from gplinker.decoding.decoders import decoder_for, window_scores
-from gplinker.decoding.merging import merge
+from gplinker.decoding.decoders import decoder_for, merger_of, window_scores
 from gplinker.decoding.metrics import Metrics, score
 from gplinker.decoding.scores import logit_of
 from gplinker.inference.folder import ModelFolder
@@ -28,7 +27,7 @@ class Extractor:
         self.featurizer, self.runtime, self.config = featurizer, runtime, featurizer.config
         self.threshold = _checked(self.config.threshold if threshold is None else threshold)
         self._decode = decoder_for(self.config)
-        self._merge = getattr(self._decode, "merge", merge)  # a graph has more to keep consistent
+        self._merge = merger_of(self._decode)
         self._origin: tuple | None = None
 
     @classmethod

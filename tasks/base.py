@@ -15,8 +15,7 @@ from gplinker.data.errors import UserError, exit_with_message, say
 from gplinker.data.records import Record
 from gplinker.data.schema import Schema, read_schema
 from gplinker.data.windows import Window
-from gplinker.decoding.decoders import decoder_for
-from gplinker.decoding.merging import merge
+from gplinker.decoding.decoders import decoder_for, merger_of
 from gplinker.decoding.metrics import Metrics, score
 from gplinker.decoding.scores import GoldScores
 from gplinker.inference.extractor import Extractor
@@ -65,6 +64,10 @@ class Task(ABC):
     def loss(self, network: Network, hidden: tf.Tensor, mask: tf.Tensor, batch: Tensors) -> tf.Tensor:
         """The loss of each example [batch], given the encoder's output and the padded targets."""
 
+    def set_decoding(self, config: ModelConfig, records: Sequence[Record], options: Options) -> None:
+        """Sets what turns scores into a record, and has no part in the loss."""
+        config.threshold = self.threshold
+
     def pointers(self, network: Network) -> dict[str, keras.layers.Layer]:
         """The layers that score cells, each by the NAME of its `gold_NAME`."""
         return network.heads
@@ -80,7 +83,7 @@ class Task(ABC):
                     head.name: GoldScores(targets[f"gold_{head.name}"], len(head.labels)) for head in config.heads
                 }
                 parts.append(decode(scores, window, 0.0))
-            decoded.append(merge(record["text"], windows, parts))
+            decoded.append(merger_of(decode)(record["text"], windows, parts))
         return score(records, decoded, config)
 
     def train(self, **given: Any) -> Extractor | None:
@@ -98,7 +101,7 @@ class Task(ABC):
         heads, texts = self.heads(labels, records, schema, options), [record["text"] for record in records]
         pretrained = open_encoder(options.encoder, options.architecture)
         featurizer = make_featurizer(self.name, labels, heads, texts, pretrained, options)
-        featurizer.config.threshold = self.threshold
+        self.set_decoding(featurizer.config, records, options)
         found = describe(
             records, featurizer.tokenizer, featurizer.config.max_length, self.best_possible(records, featurizer)
         )

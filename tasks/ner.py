@@ -15,11 +15,16 @@ from gplinker.data.records import Record
 from gplinker.data.schema import Schema
 from gplinker.data.windows import Window
 from gplinker.decoding.crf import flatten
+from gplinker.decoding.entities import without_overlaps
+from gplinker.decoding.metrics import items
 from gplinker.losses.crf import crf_loss
 from gplinker.losses.pointer import pointer_loss
 from gplinker.models.network import Network, Tensors, head_outputs
 from gplinker.tasks.base import ORIGINAL, Task, cells
 from gplinker.training.options import Options
+
+STRAY_OVERLAPS = 0.001  # a share of entities so small is a slip in labelling, and too little to learn nesting from
+FLAT_THRESHOLD = 0.3  # rival spans share the probability, and only the best of them is output
 
 
 class EntityTask(Task):
@@ -28,7 +33,8 @@ class EntityTask(Task):
     name = "ner"
     recipes: ClassVar[dict[str, dict[str, Any]]] = {
         "default": {},
-        "original": ORIGINAL | {"head": "standard", "max_length": 256, "learning_rate": 2e-5, "epochs": 10},
+        "original": ORIGINAL
+        | {"head": "standard", "max_length": 256, "learning_rate": 2e-5, "epochs": 10, "flat": False},
     }
 
     def labels(self, records: Sequence[Record], schema: Schema | None) -> list[str]:
@@ -39,6 +45,10 @@ class EntityTask(Task):
         self, labels: list[str], records: Sequence[Record], schema: Schema | None, options: Options
     ) -> list[Head]:
         return [Head("entities", options.head, labels, rope=options.rope)]
+
+    def set_decoding(self, config: ModelConfig, records: Sequence[Record], options: Options) -> None:
+        config.flat = _is_flat(records) if options.flat is None else options.flat
+        config.threshold = FLAT_THRESHOLD if config.flat else self.threshold
 
     def targets(self, record: Record, window: Window, config: ModelConfig) -> Arrays:
         head = config.head("entities")
@@ -55,6 +65,15 @@ class EntityTask(Task):
         if network.config.head("entities").kind == "crf":
             return crf_loss(outputs, gold, mask)
         return tf.reduce_mean(pointer_loss(outputs, gold), axis=1)
+
+
+def _is_flat(records: Sequence[Record]) -> bool:
+    total = apart = 0
+    for record in records:
+        entities = [entity for entity in items(record, "entities").values() if entity["start"] is not None]
+        total += len(entities)
+        apart += len(without_overlaps(entities, len(record["text"])))
+    return total - apart <= STRAY_OVERLAPS * total
 
 
 TASK = EntityTask()

@@ -76,7 +76,9 @@ def test_our_weights_load_into_a_model_of_bert4keras_heads(imported):
 
 
 def test_a_folder_of_format_1_opens(relation_model):
-    records = Extractor.load(relation_model).predict(EXPECTED)
+    extractor = Extractor.load(relation_model)
+    records = extractor.predict(EXPECTED)
+    assert (extractor.threshold, extractor.config.flat) == (0.5, False)
     assert [listed(record) for record in records] == [sorted(line["re"]) for line in EXPECTED]
 
 

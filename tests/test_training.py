@@ -1,5 +1,6 @@
 """Each task learns a few sentences by heart, and a new Extractor gives them back from the saved files."""
 
+import itertools
 import json
 import shutil
 
@@ -19,6 +20,7 @@ from gplinker.training.validation import validate
 from support import OVERFIT, read_lines, write_lines
 
 RECORDS = [record for record in read_lines(sample.TRAIN) if record["events"] and record["relations"]][:8]
+FLAT = [record | {"entities": [e for e in record["entities"] if e["label"] != "地点"]} for record in RECORDS]
 
 
 def f1(extractor, records=RECORDS):
@@ -53,9 +55,18 @@ def test_nested_entities_are_learnt_and_the_folder_is_whole(entity_model):
 
 
 def test_a_crf_learns_flat_entities(encoder, tmp_path):
-    flat = [record | {"entities": [e for e in record["entities"] if e["label"] != "地点"]} for record in RECORDS]
-    extractor = gplinker.train("ner", train=flat, encoder=encoder, out=tmp_path, epochs=40, head="crf", **OVERFIT)
-    assert f1(extractor, flat) == {"entities": 1}
+    extractor = gplinker.train("ner", train=FLAT, encoder=encoder, out=tmp_path, epochs=40, head="crf", **OVERFIT)
+    assert f1(extractor, FLAT) == {"entities": 1}
+
+
+def test_a_model_of_flat_data_gives_no_overlaps_even_across_windows(entity_model, encoder, tmp_path):
+    def overlaps(extractor):
+        found = extractor.predict("".join(record["text"] for record in RECORDS * 3), threshold=1e-4)["entities"]
+        assert len(found) > 20
+        return sum(first["end"] > second["start"] for first, second in itertools.pairwise(found))
+
+    assert overlaps(gplinker.train("ner", train=FLAT, encoder=encoder, out=tmp_path, epochs=1)) == 0
+    assert overlaps(Extractor.load(entity_model)) > 0
 
 
 def test_a_finished_model_is_not_overwritten_unasked(entity_model, encoder):
@@ -112,7 +123,12 @@ def test_the_threshold_is_tuned_on_enough_dev_data(entity_model):
 
 @pytest.mark.parametrize(
     ("task", "options", "threshold"),
-    [("re", {}, 0.3), ("ee", {"dev": RECORDS}, 0.4), ("re", {"dev": RECORDS, "tune_threshold": False}, 0.5)],
+    [
+        ("re", {}, 0.3),
+        ("ee", {"dev": RECORDS}, 0.4),
+        ("ner", {"flat": True}, 0.3),
+        ("re", {"dev": RECORDS, "tune_threshold": False}, 0.5),
+    ],
 )
 def test_without_enough_dev_data_the_threshold_is_the_tasks_own(
     task, options, threshold, encoder, tmp_path, monkeypatch

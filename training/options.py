@@ -71,6 +71,7 @@ class Options:
     entity_vectors: Path | None = _option(None, Path, "for ernie, in place of TransE", only=f"{_TASKS} pretrain")
     soft_positions: bool = _option(True, bool, "K-BERT's soft positions", only=_TASKS)
     visible_matrix: bool = _option(True, bool, "K-BERT's visible matrix", only=_TASKS)
+    flat: bool | None = _option(None, bool, "output no overlapping entities; by default as in the data", only="ner")
     entity_types: bool = _option(False, bool, "also learn and output the data's typed entities", only="re")
     global_features: bool = _option(True, bool, "OneIE's global features", only="joint")
     symmetric: Sequence[str] = _option((), list, "relations that have no direction", only="joint")
@@ -129,7 +130,7 @@ def add_arguments(parser: argparse.ArgumentParser, command: str, skip: Sequence[
         kind = option.metadata["kind"]
         settings: dict[str, Any] = {"help": option.metadata["help"], "default": None}
         if kind is bool:
-            settings["action"] = argparse.BooleanOptionalAction if option.default else "store_true"
+            settings["action"] = "store_true" if option.default is False else argparse.BooleanOptionalAction
         elif kind is list:
             settings |= {"nargs": "+", "metavar": "LABEL"}
         elif isinstance(kind, tuple):

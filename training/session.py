@@ -43,6 +43,7 @@ _FREE = [
     "overwrite",
     "checkpoint_minutes",
     "patience",
+    "flat",
     "devices",
     "xla",
 ]
