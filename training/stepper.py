@@ -26,11 +26,17 @@ class _Adam(keras.optimizers.legacy.Adam):
         self._options = options
 
     def _resource_apply_dense(self, grad: tf.Tensor, var: tf.Variable, apply_state: Any = None) -> Any:
-        is_new = var.name.startswith((HEAD_PREFIX, AGGREGATOR))
-        peak = self._options.head_learning_rate if is_new else self._options.learning_rate
+        peak = _peak_rate(var.name, self._options)
         key = var.device, var.dtype.base_dtype
         state = apply_state.get(key) or self._fallback_apply_state(*key)
         return super()._resource_apply_dense(grad, var, {key: state | {"lr_t": state["lr_t"] * peak}})
+
+
+def _peak_rate(weight: str, options: Options) -> float:
+    """Aggregators are new, like heads, but pretrained layers read their output: their rate lies between the two."""
+    if weight.startswith(AGGREGATOR):
+        return (options.learning_rate * options.head_learning_rate) ** 0.5
+    return options.head_learning_rate if weight.startswith(HEAD_PREFIX) else options.learning_rate
 
 
 def _is_frozen(weight: tf.Variable, layers: int) -> bool:
