@@ -39,8 +39,6 @@ CORPORA = {
     "fewfc": Corpus("ee", CHINESE, "fewfc/train_base.json", "fewfc/test_base.json", test_size=600),
     "webnlg": Corpus("re", SMALL, "webnlg_star/train_triples.json", "webnlg_star/test_triples.json"),
     "conll04": Corpus("ner", SMALL, "conll04/conll04_train.json", "conll04/conll04_test.json"),
-    "conll04-re": Corpus("re", SMALL, "conll04/conll04_train.json", "conll04/conll04_test.json"),
-    "phee": Corpus("ee", SMALL, "phee/train.json", "phee/test.json"),
 }
 
 

@@ -24,7 +24,7 @@ from gplinker.layers import EfficientGlobalPointer
 from gplinker.losses.pointer import pointer_loss
 from gplinker.models.network import Network, Tensors, head_outputs
 from gplinker.models.pretrained import open_encoder
-from gplinker.training.options import Options, add_arguments
+from gplinker.training.options import MIN_EPOCHS, Options, add_arguments
 from gplinker.training.preparation import load_records, make_featurizer
 from gplinker.training.session import Session
 
@@ -45,6 +45,7 @@ class Task(ABC):
     name: ClassVar[str]
     recipes: ClassVar[dict[str, dict[str, Any]]]  # "default" and "original": what differs from Options' defaults
     threshold: ClassVar[float] = 0.5  # the model's, unless dev shows a better one
+    min_epochs: ClassVar[int] = MIN_EPOCHS  # the default for a large corpus
 
     @abstractmethod
     def labels(self, records: Sequence[Record], schema: Schema | None) -> list[str]:
@@ -132,6 +133,7 @@ class Task(ABC):
             initialize=initialize,
             data=records,
             dev=dev,
+            min_epochs=self.min_epochs,
         )
         return session.finish(records)
 

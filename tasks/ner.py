@@ -36,6 +36,7 @@ class EntityTask(Task):
         "original": ORIGINAL
         | {"head": "standard", "max_length": 256, "learning_rate": 2e-5, "epochs": 10, "flat": False},
     }
+    min_epochs = 2  # on 10,000 texts, more only overfit
 
     def labels(self, records: Sequence[Record], schema: Schema | None) -> list[str]:
         """Entity types, sorted as the original sorts them."""

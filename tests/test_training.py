@@ -12,6 +12,7 @@ from gplinker import Extractor, UserError
 from gplinker.data import sample
 from gplinker.data.batches import budget_batches, training_batches
 from gplinker.models.weights import read_layers
+from gplinker.tasks import task_named
 from gplinker.tasks.distill import distill
 from gplinker.training.loop import rate_at
 from gplinker.training.options import Options
@@ -136,6 +137,15 @@ def test_without_enough_dev_data_the_threshold_is_the_tasks_own(
     monkeypatch.setattr(Session, "finish", lambda *_: None)
     gplinker.train(task, train=RECORDS, encoder=encoder, out=tmp_path, epochs=1, **options)
     assert json.loads((tmp_path / "config.json").read_text())["threshold"] == threshold
+
+
+@pytest.mark.parametrize(
+    ("task", "windows", "epochs"), [("ner", 10_000, 2), ("ner", 3200, 5), ("ner", 50, 20), ("re", 10_000, 4)]
+)
+def test_the_number_of_epochs_suits_the_amount_of_data(task, windows, epochs):
+    options = Options()
+    options.fit_to({"num_hidden_layers": 12}, windows, task_named(task).min_epochs)
+    assert options.epochs == epochs
 
 
 def test_a_student_learns_from_unlabelled_text(entity_model, tmp_path):

@@ -42,7 +42,7 @@ class Options:
     head: str = _option("efficient", ("efficient", "standard", "crf"), "the kind of head", only=_TASKS)
     rope: bool = _option(True, bool, "rotary positions in the span head", only=_TASKS)
     recipe: str = _option("default", ("default", "original"), "original: as the bert4keras scripts", only=_TASKS)
-    epochs: int | None = _option(None, int, "by default 4 to 20, more for less data", 1)
+    epochs: int | None = _option(None, int, "by default 2 to 20, more for less data", 1)
     batch_size: int = _option(16, int, "windows in a batch, over all devices", 1)
     accumulate: int = _option(1, int, "batches in one optimiser step", 1)
     learning_rate: float = _option(1e-4, float, "the encoder's peak rate", 0)
@@ -108,10 +108,10 @@ class Options:
     def steps_per_epoch(self, examples: int) -> int:
         return math.ceil(examples / (self.batch_size * self.accumulate))
 
-    def fit_to(self, encoder: dict[str, Any], examples: int) -> None:
+    def fit_to(self, encoder: dict[str, Any], examples: int, min_epochs: int = MIN_EPOCHS) -> None:
         """Fills in the defaults that depend on the encoder and on the amount of data."""
         if self.epochs is None:
-            self.epochs = min(max(math.ceil(TARGET_STEPS / self.steps_per_epoch(examples)), MIN_EPOCHS), MAX_EPOCHS)
+            self.epochs = min(max(math.ceil(TARGET_STEPS / self.steps_per_epoch(examples)), min_epochs), MAX_EPOCHS)
         if self.freeze is None:
             self.freeze = encoder["num_hidden_layers"] // 3
 

@@ -21,7 +21,7 @@ from gplinker.inference.inputs import Featurizer
 from gplinker.inference.runtimes import TensorFlowRuntime
 from gplinker.models.network import Network, Tensors
 from gplinker.training.loop import Job, fit
-from gplinker.training.options import Options
+from gplinker.training.options import MIN_EPOCHS, Options
 from gplinker.training.run_folder import RunFolder
 from gplinker.training.stepper import Stepper
 from gplinker.training.validation import validate
@@ -68,6 +68,7 @@ class Session:
         initialize: Callable[[Network], None],
         data: Any,
         dev: Sequence[Record] | None = None,
+        min_epochs: int = MIN_EPOCHS,
     ) -> None:
         """Trains the model that `featurizer.config` describes, and saves it in `options.out`.
 
@@ -81,7 +82,7 @@ class Session:
         options, config = self.options, featurizer.config
         if not lengths:
             raise UserError("the training data holds no text")
-        options.fit_to(config.encoder, len(lengths))
+        options.fit_to(config.encoder, len(lengths), min_epochs)
         if options.dropout is not None:
             config.encoder = config.encoder | dict.fromkeys(
                 ["hidden_dropout_prob", "attention_probs_dropout_prob"], options.dropout
