@@ -29,7 +29,7 @@ os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "32")
 
 import openvino as ov  # noqa: E402
 
-GRAPH_VERSION = 1  # raise it when the traced function changes, so that older compiled forms are not used
+GRAPH_VERSION = 2  # raise it when the traced function changes, so that older compiled forms are not used
 KERNELS_KEPT = 128  # in OpenVINO's own cache
 
 

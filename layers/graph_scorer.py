@@ -99,8 +99,12 @@ class GraphScorer(keras.layers.Layer):
         table = best_path_spans(found) if self.identifier == "crf" else found[:, 0]
         inner, length = inner_positions(hidden, mask), tf.shape(hidden)[1]
         flat = tf.reshape(tf.where(inner[:, :, None] & inner[:, None, :], table, -math.inf), [-1, length * length])
+        # Ranking all cells would cost half as much as a small encoder. Cell 0 is no span, and leaves one to rank.
+        passing = tf.where((tf.reduce_max(flat, axis=0) > FAINTEST) | (tf.range(length * length) == 0))[:, 0]
+        flat = tf.gather(flat, passing, axis=1)
         needed = tf.reduce_max(tf.reduce_sum(tf.cast(flat > FAINTEST, tf.int32), axis=1))
-        logits, cells = tf.math.top_k(flat, tf.maximum(tf.minimum(needed, tf.minimum(length, self.max_nodes)), 1))
+        logits, ranked = tf.math.top_k(flat, tf.maximum(tf.minimum(needed, tf.minimum(length, self.max_nodes)), 1))
+        cells = tf.gather(tf.cast(passing, tf.int32), ranked)
         spans = tf.stack([cells // length, cells % length], axis=-1)
         return spans, tf.where(logits > FAINTEST, logits, -math.inf)
 
