@@ -10,6 +10,7 @@ from gplinker.decoding.joint.incremental import Gains, Hypothesis
 
 Beam = list[tuple[float, Hypothesis]]  # best first
 _SCORE = itemgetter(0)
+_ROUNDING = 1e-9  # a gain must pass this, or an edge could be added and removed for ever
 
 
 class Node(NamedTuple):
@@ -77,7 +78,8 @@ class BeamSearch:
     def decode(self, candidates: Candidates) -> tuple[Graph, list[float], list[float]]:
         """The best graph, and what each of its relations and each of its roles adds to s(G), given all the rest.
 
-        A narrow beam can end with an edge that adds nothing. Such edges are removed, the worst first.
+        A narrow beam can end with an edge that adds nothing, or without one that would add something. The first kind
+        are removed, the worst first, and the second are added, until neither is left.
         """
         state = self.best(candidates)[1]
         while True:
@@ -85,9 +87,21 @@ class BeamSearch:
             relations = [self._worth(state, self._relation, edge, candidates.relations) for edge in graph.relations]
             roles = [self._worth(state, self._role, edge, candidates.roles) for edge in graph.roles]
             least, without = min(relations + roles, key=_SCORE, default=(1.0, state))
-            if least > 0:
+            if least <= 0:
+                state = without
+                continue
+            fuller = self._filled(state, self._relation, candidates.relations, set(graph.relations))
+            fuller = self._filled(fuller, self._role, candidates.roles, set(graph.roles))
+            if fuller is state:
                 return graph, [worth for worth, _ in relations], [worth for worth, _ in roles]
-            state = without
+            state = fuller
+
+    @staticmethod
+    def _filled(state: Hypothesis, kind: EdgeKind, logits: dict[Edge, float], present: set[Edge]) -> Hypothesis:
+        for edge, logit in logits.items():
+            if edge not in present and kind.allows(state, *edge) and logit + kind.gain(state, *edge) > _ROUNDING:
+                state = kind.add(state, *edge)
+        return state
 
     @staticmethod
     def _worth(state: Hypothesis, kind: EdgeKind, edge: Edge, logits: dict[Edge, float]) -> tuple[float, Hypothesis]:

@@ -131,7 +131,7 @@ def test_wide_beam_equals_exhaustive_search(seed, entities, triggers, with_featu
 
 @seeded
 @given(seeds, st.integers(1, 5))
-def test_narrow_beam_obeys_constraints_and_scores_each_edge_by_what_it_adds(seed, width):
+def test_narrow_beam_obeys_constraints_and_holds_just_the_edges_that_add_to_its_score(seed, width):
     rng = random.Random(seed)
     schema, candidates = random_schema(rng, 0.7), random_candidates(rng, 5, 3, 14, bias=1)
     weights = {feature: rng.gauss(0, 1) for feature in feature_numbers(schema)}
@@ -142,6 +142,9 @@ def test_narrow_beam_obeys_constraints_and_scores_each_edge_by_what_it_adds(seed
         for edge, worth in zip(getattr(graph, kind), listed, strict=True):
             without = graph._replace(**{kind: [other for other in getattr(graph, kind) if other != edge]})
             assert 0 < worth == pytest.approx(whole - full_score(without, candidates, schema, weights))
+        for edge in set(getattr(candidates, kind)) - set(getattr(graph, kind)):
+            fuller = graph._replace(**{kind: [*getattr(graph, kind), edge]})
+            assert not is_valid(fuller, schema) or full_score(fuller, candidates, schema, weights) <= whole + 1e-6
 
 
 def test_features_of_many_types_stay_few_and_distinct():
