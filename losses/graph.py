@@ -39,10 +39,13 @@ def global_loss(logits: Tensors, truth: Tensors, weights: tf.Tensor, rivals: Any
     cause themselves, such as an edge too many. So the second is what the search chooses, and gold must beat it by
     `MARGIN` for each edge in which they differ.
 
+    It trains the weights alone. OneIE lets it move the logits too, which costs one or two points of F1 on entities.
+
     Args:
         weights: u [features].
         rivals: has `count(graphs)`, which gives f(G), and `search(logits, truth, weights)`, both on numpy arrays.
     """
+    logits = tf.nest.map_structure(tf.stop_gradient, logits)
     local = {
         kind: tf.cast(table > 0, table.dtype)
         if _is_edge(table)

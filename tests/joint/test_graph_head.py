@@ -75,7 +75,7 @@ def test_losses_of_a_worked_example():
     lead = 2 + 3 - 0.5
     assert loss.numpy() == pytest.approx([lead + (lead + 2)])  # the searched rival has a margin for two edges
     to_weights, to_roles = tape.gradient(loss, [weights, roles])
-    assert to_roles.numpy().tolist() == [[[[0, 0], [2, -2], [0, 0]]]]
+    assert to_roles is None
     moved = {feature: slope for feature, slope in zip(numbers, to_weights.numpy(), strict=True) if slope}
     assert moved == {(4, 0): 2, (2, 0, 0, 2): 2, (3, 0, 0): 2, (2, 0, 0, 1): -2, (2, 0, 1, 1): -2, (3, 1, 0): -2}
     assert local_loss(logits, truth).numpy() == pytest.approx([np.logaddexp(0, [-9, -9, 2, 3]).sum()])
