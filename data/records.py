@@ -10,6 +10,8 @@ from gplinker.data.errors import UserError
 
 MAX_TEXT_LENGTH = 1_000_000
 
+Place = tuple[int, int]
+
 
 class Span(TypedDict):
     """A stretch of the text. Offsets are null for a class-valued argument and for an unplaced mention."""
@@ -54,6 +56,12 @@ class Record(TypedDict):
 
 def empty_record(text: str) -> Record:
     return {"text": text, "entities": [], "relations": [], "events": []}
+
+
+def offsets(span: Span | None) -> Place | None:
+    if span is None or span["start"] is None or span["end"] is None:
+        return None
+    return span["start"], span["end"]
 
 
 def span_at(text: str, start: int, end: int) -> Span:

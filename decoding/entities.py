@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from gplinker.data.config import ModelConfig
-from gplinker.data.records import Entity, Record, empty_record
+from gplinker.data.records import Record, empty_record
 from gplinker.data.windows import Window
 from gplinker.decoding.merging import merge
+from gplinker.decoding.overlaps import without_overlaps
 from gplinker.decoding.scores import Scores, probability
 
 
@@ -25,16 +26,5 @@ class EntityDecoder:
     def merge(self, text: str, windows: Sequence[Window], parts: Sequence[Record]) -> Record:
         record = merge(text, windows, parts)
         if self._flat:
-            record["entities"] = without_overlaps(record["entities"], len(text))
+            record["entities"] = without_overlaps(record["entities"])
         return record
-
-
-def without_overlaps(entities: Sequence[Entity], length: int) -> list[Entity]:
-    """From the highest score down, each entity that overlaps none kept so far; in the given order."""
-    taken, kept = bytearray(length), []
-    for index in sorted(range(len(entities)), key=lambda index: -entities[index].get("score", 1)):
-        start, end = entities[index]["start"] or 0, entities[index]["end"] or 0
-        if 1 not in taken[start:end]:
-            taken[start:end] = b"\1" * (end - start)
-            kept.append(index)
-    return [entities[index] for index in sorted(kept)]

@@ -24,6 +24,7 @@ from gplinker.decoding.joint.gold import gold_arrays, perfect_outputs
 from gplinker.decoding.joint.graph import UNTYPED, GraphSchema
 from gplinker.decoding.joint.rivals import Rivals
 from gplinker.decoding.metrics import Metrics, score
+from gplinker.decoding.overlaps import is_flat
 from gplinker.inference.inputs import Featurizer
 from gplinker.losses.crf import crf_loss
 from gplinker.losses.graph import edge_truth, global_loss, local_loss
@@ -33,6 +34,7 @@ from gplinker.tasks.base import ORIGINAL, Task
 from gplinker.training.options import Options
 
 MAX_NODES = 128  # entities, and triggers, in one window
+LOCAL_THRESHOLD = 0.4  # without global features to lift them, edges score low
 
 
 class JointTask(Task):
@@ -80,6 +82,11 @@ class JointTask(Task):
             "max_nodes": MAX_NODES,
         }
         return [Head("graph", "graph", described, options={"scorer": scorer, "beam_width": options.beam_width})]
+
+    def set_decoding(self, config: ModelConfig, records: Sequence[Record], options: Options) -> None:
+        nodes = [list(kind) for gold in map(Annotations.of, records) for kind in (gold.entities, gold.triggers)]
+        config.flat = is_flat(nodes) if options.flat is None else options.flat
+        config.threshold = self.threshold if options.global_features else LOCAL_THRESHOLD
 
     def targets(self, record: Record, window: Window, config: ModelConfig) -> Arrays:
         head = config.head("graph")

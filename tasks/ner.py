@@ -11,19 +11,18 @@ from typing import Any, ClassVar
 from gplinker.backend import tf
 from gplinker.data.batches import Arrays
 from gplinker.data.config import Head, ModelConfig
-from gplinker.data.records import Record
+from gplinker.data.records import Place, Record, offsets
 from gplinker.data.schema import Schema
 from gplinker.data.windows import Window
 from gplinker.decoding.crf import flatten
-from gplinker.decoding.entities import without_overlaps
 from gplinker.decoding.metrics import items
+from gplinker.decoding.overlaps import is_flat
 from gplinker.losses.crf import crf_loss
 from gplinker.losses.pointer import pointer_loss
 from gplinker.models.network import Network, Tensors, head_outputs
 from gplinker.tasks.base import ORIGINAL, Task, cells
 from gplinker.training.options import Options
 
-STRAY_OVERLAPS = 0.001  # a share of entities so small is a slip in labelling, and too little to learn nesting from
 FLAT_THRESHOLD = 0.3  # rival spans share the probability, and only the best of them is output
 
 
@@ -48,7 +47,7 @@ class EntityTask(Task):
         return [Head("entities", options.head, labels, rope=options.rope)]
 
     def set_decoding(self, config: ModelConfig, records: Sequence[Record], options: Options) -> None:
-        config.flat = _is_flat(records) if options.flat is None else options.flat
+        config.flat = is_flat(list(map(_places, records))) if options.flat is None else options.flat
         config.threshold = FLAT_THRESHOLD if config.flat else self.threshold
 
     def targets(self, record: Record, window: Window, config: ModelConfig) -> Arrays:
@@ -68,13 +67,9 @@ class EntityTask(Task):
         return tf.reduce_mean(pointer_loss(outputs, gold), axis=1)
 
 
-def _is_flat(records: Sequence[Record]) -> bool:
-    total = apart = 0
-    for record in records:
-        entities = [entity for entity in items(record, "entities").values() if entity["start"] is not None]
-        total += len(entities)
-        apart += len(without_overlaps(entities, len(record["text"])))
-    return total - apart <= STRAY_OVERLAPS * total
+def _places(record: Record) -> list[Place]:
+    """Of each distinct entity, so a span with two types overlaps itself."""
+    return [place for entity in items(record, "entities").values() if (place := offsets(entity))]
 
 
 TASK = EntityTask()

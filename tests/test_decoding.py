@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from gplinker.data.config import Head, ModelConfig
 from gplinker.data.windows import Window
 from gplinker.decoding.decoders import decoder_for
-from gplinker.decoding.entities import without_overlaps
+from gplinker.decoding.overlaps import without_overlaps
 from gplinker.decoding.scores import DenseScores, FactoredScores
 
 SLOTS = [["A", None, None], ["A", "x", None], ["A", "y", None], ["B", None, None], ["B", "x", None]]
@@ -42,7 +42,7 @@ def decode(task, seed, shifts, length=7, dense=False, spread=1.0):
 @given(st.lists(st.tuples(st.integers(0, 11), st.integers(1, 4), st.floats(0, 1)), unique_by=lambda row: row[2]))
 def test_a_flat_model_drops_an_entity_only_for_a_better_one_that_it_keeps(rows):
     entities = [{"start": start, "end": start + size, "score": score} for start, size, score in rows]
-    kept = without_overlaps(entities, 15)
+    kept = without_overlaps(entities)
     assert kept == [
         entity
         for entity in entities

@@ -71,7 +71,7 @@ class Options:
     entity_vectors: Path | None = _option(None, Path, "for ernie, in place of TransE", only=f"{_TASKS} pretrain")
     soft_positions: bool = _option(True, bool, "K-BERT's soft positions", only=_TASKS)
     visible_matrix: bool = _option(True, bool, "K-BERT's visible matrix", only=_TASKS)
-    flat: bool | None = _option(None, bool, "output no overlapping entities; by default as in the data", only="ner")
+    flat: bool | None = _option(None, bool, "output no overlapping spans; by default as in the data", only="ner joint")
     entity_types: bool = _option(False, bool, "also learn and output the data's typed entities", only="re")
     global_features: bool = _option(True, bool, "OneIE's global features", only="joint")
     symmetric: Sequence[str] = _option((), list, "relations that have no direction", only="joint")

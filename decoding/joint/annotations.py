@@ -5,19 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gplinker.data.records import Record, Span, span_at
+from gplinker.data.records import Place, Record, Span, offsets, span_at
 from gplinker.data.windows import Window
 from gplinker.decoding.crf import flatten
 from gplinker.decoding.joint.graph import UNTYPED
 
-Place = tuple[int, int]
 NamedEdge = tuple[Place, Place, str]
-
-
-def offsets(span: Span | None) -> Place | None:
-    if span is None or span["start"] is None or span["end"] is None:
-        return None
-    return span["start"], span["end"]
 
 
 @dataclass

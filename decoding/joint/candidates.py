@@ -6,6 +6,7 @@ import numpy as np
 
 from gplinker.decoding.joint.graph import Edge, GraphSchema
 from gplinker.decoding.joint.search import Candidates, Node
+from gplinker.decoding.overlaps import apart
 from gplinker.decoding.scores import ITEMS_PER_POSITION, strongest
 
 REACH = 5.0  # how far behind a choice may be, in logits, and still be tried
@@ -24,15 +25,16 @@ class Mention(NamedTuple):
 
 
 def read_candidates(
-    arrays: list[np.ndarray], schema: GraphSchema, length: int, threshold: float, reach: float
+    arrays: list[np.ndarray], schema: GraphSchema, length: int, threshold: float, reach: float, flat: bool = False
 ) -> tuple[list[Mention], list[Mention], Candidates]:
     """The entities and the triggers in the order of the text, and the search's input.
 
-    Edge logits are given relative to `threshold`, and only down to `reach` below it.
+    Edge logits are given relative to `threshold`, and only down to `reach` below it. If `flat`, an entity that
+    overlaps a likelier one is left out, and so is such a trigger.
     """
     tables = iter(arrays)
     entities, triggers = (
-        _mentions(next(tables), next(tables), next(tables)[:length], is_trigger, threshold) if types else []
+        _mentions(next(tables), next(tables), next(tables)[:length], is_trigger, threshold, flat) if types else []
         for is_trigger, types in [(False, schema.entity_types), (True, schema.event_types)]
     )
     relations, roles = (
@@ -44,14 +46,17 @@ def read_candidates(
 
 
 def _mentions(
-    spans: np.ndarray, logits: np.ndarray, types: np.ndarray, is_trigger: bool, threshold: float
+    spans: np.ndarray, logits: np.ndarray, types: np.ndarray, is_trigger: bool, threshold: float, flat: bool
 ) -> list[Mention]:
     types = types[: np.count_nonzero(logits > threshold)]  # the rows come likeliest first
     rows = zip(spans.tolist(), logits.tolist(), types, (-types).argsort()[:, :TYPES_TRIED].tolist(), strict=False)
-    return sorted(
+    mentions = [
         Mention(first, last, is_trigger, row, logit, [(label, scores.item(label)) for label in labels])
         for row, ((first, last), logit, scores, labels) in enumerate(rows)
-    )
+    ]
+    if flat:
+        mentions = [mentions[row] for row in apart((mention.first, mention.last + 1) for mention in mentions)]
+    return sorted(mentions)
 
 
 def _edges(

@@ -23,14 +23,14 @@ class JointDecoder:
 
     def __init__(self, config: ModelConfig) -> None:
         head = config.head("graph")
-        self._schema = GraphSchema.from_labels(head.labels)
+        self._schema, self._flat = GraphSchema.from_labels(head.labels), config.flat
         self._features = feature_numbers(self._schema) if head.options["scorer"]["features"] else {}
         self._width, self._max_nodes = head.options["beam_width"], head.options["scorer"]["max_nodes"]
 
     def __call__(self, scores: dict[str, list[np.ndarray]], window: Window, threshold: float) -> Record:
         arrays, schema = scores["graph"], self._schema
         reach = REACH if self._features else 0.0  # only features can lift an edge over the threshold
-        entities, triggers, candidates = read_candidates(arrays, schema, len(window.ids), threshold, reach)
+        entities, triggers, candidates = read_candidates(arrays, schema, len(window.ids), threshold, reach, self._flat)
         if self._max_nodes in (len(entities), len(triggers)):
             _warn_of_cap(self._max_nodes)
         gains = Gains(schema, self._features, arrays[-1]) if self._features else NoGains(schema)
@@ -74,7 +74,7 @@ class JointDecoder:
         return record
 
     def merge(self, text: str, windows: Sequence[Window], parts: Sequence[Record]) -> Record:
-        return merge_graphs(text, windows, parts, self._schema)
+        return merge_graphs(text, windows, parts, self._schema, self._flat)
 
 
 @cache

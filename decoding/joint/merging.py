@@ -3,20 +3,25 @@
 from collections.abc import Sequence
 from typing import Any
 
-from gplinker.data.records import Record, Span, empty_record
+from gplinker.data.records import Record, Span, empty_record, offsets
 from gplinker.data.windows import Window
-from gplinker.decoding.joint.annotations import offsets
 from gplinker.decoding.joint.graph import GraphSchema
 from gplinker.decoding.merging import merge
+from gplinker.decoding.overlaps import without_overlaps
 
 
-def merge_graphs(text: str, windows: Sequence[Window], parts: Sequence[Record], schema: GraphSchema) -> Record:
+def merge_graphs(
+    text: str, windows: Sequence[Window], parts: Sequence[Record], schema: GraphSchema, flat: bool
+) -> Record:
     """Each node and edge comes from the window that sees most around it. Windows can disagree on a node, so an edge
     stays only if both its ends did, with types that allow it."""
     if len(windows) < 2:
         return merge(text, windows, parts)
     record = merge(text, windows, [{**part, "events": []} for part in parts])
     events: Any = merge(text, windows, [_events_as_relations(part) for part in parts])
+    if flat:
+        for graph in (record, events):
+            graph["entities"] = without_overlaps(graph["entities"])
     types = {offsets(entity): schema.entity_types.index(entity["label"]) for entity in record["entities"]}
 
     def type_of(span: Span) -> int:
@@ -43,7 +48,7 @@ def _events_as_relations(part: Any) -> Record:
     view: Any = empty_record(part["text"])
     for event in part["events"]:
         trigger = event["trigger"]
-        view["entities"].append({**trigger, "label": event["label"], "event": event})
+        view["entities"].append({**trigger, "label": event["label"], "score": event["score"], "event": event})
         view["relations"] += [
             {"label": span["role"], "subject": trigger, "object": span} for span in event["arguments"]
         ]

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import cast
 
 from gplinker.data.config import ModelConfig
-from gplinker.data.records import Record, Relation, empty_record
-from gplinker.decoding.joint.annotations import offsets
+from gplinker.data.records import Record, Relation, empty_record, offsets
 from gplinker.decoding.joint.graph import UNTYPED, GraphSchema
 from gplinker.decoding.metrics import Metrics, score_section
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from gplinker.data.config import ModelConfig
 from gplinker.data.errors import UserError
-from gplinker.data.records import empty_record, span_at
+from gplinker.data.records import empty_record, offsets, span_at
 from gplinker.decoding.joint.annotations import Annotations
 from gplinker.decoding.joint.decoder import JointDecoder, _warn_of_cap
 from gplinker.decoding.joint.explain import strongest_features
@@ -32,6 +32,7 @@ def record(entities=(), relations=(), events=()):
         "relations": [{"label": label, "subject": span(a), "object": span(b)} for a, label, b in relations],
         "events": [
             {"label": label, "trigger": span(start), "arguments": [span(at, role=role) for at, role in arguments]}
+            | {"score": 1.0}
             for start, label, arguments in events
         ],
     }
@@ -158,6 +159,61 @@ def test_windows_that_disagree_on_a_type_leave_no_broken_edge():
         assert [entity["label"] for entity in merged["entities"]] == ["PER", label]
         assert len(merged["relations"]) == relations
         assert [span["role"] for span in merged["events"][0]["arguments"]] == roles
+
+
+def nested(kind):
+    """GOLD, with a second entity or trigger around the first."""
+    if kind == "entities":
+        return GOLD | {kind: [*GOLD[kind], span(0, 2, label="ORG")]}
+    return GOLD | {kind: [*GOLD[kind], GOLD[kind][0] | {"trigger": span(1, 2)}]}
+
+
+@pytest.mark.parametrize(
+    ("gold", "options", "flat", "threshold"),
+    [
+        (GOLD, {}, True, 0.5),
+        (GOLD | {"entities": [*GOLD["entities"], span(1, label="ORG")]}, {}, True, 0.5),  # an entity on a trigger
+        (nested("entities"), {}, False, 0.5),
+        (nested("events"), {"global_features": False}, False, 0.4),
+        (nested("entities"), {"flat": True}, True, 0.5),
+        (GOLD, {"flat": False}, False, 0.5),
+    ],
+)
+def test_decoding_follows_the_data(gold, options, flat, threshold):
+    config = featurizer_for([gold], **options).config
+    TASK.set_decoding(config, [gold], Options(**options))
+    assert (config.flat, config.threshold) == (flat, threshold)
+
+
+@pytest.mark.parametrize("flat", [False, True])
+def test_a_flat_model_keeps_the_likeliest_of_overlapping_nodes_and_only_its_edges(flat):
+    featurizer = featurizer_for([GOLD], global_features=False)
+    featurizer.config.flat, [[window]] = flat, featurizer.windows([TEXT])
+    entities = [np.array([[5, 6], [6, 7], [7, 7]]), np.array([3.0, 2, 1]), np.log([[0.1, 0.1, 0.8]] * 3)]
+    triggers = [np.array([[6, 6], [6, 8]]), np.array([2.0, 1]), np.zeros((2, 1))]
+    edges = [np.full((3, 3, 1), -9.0), np.tile([-9.0, 9.0], (2, 3, 1))]
+    decoded = JointDecoder(featurizer.config)({"graph": [*entities, *triggers, *edges]}, window, 0)
+    places = [(4, 6), (6, 7)] if flat else [(4, 6), (5, 7), (6, 7)]
+    assert list(map(offsets, decoded["entities"])) == places
+    assert [offsets(event["trigger"]) for event in decoded["events"]] == [(5, 6), (5, 8)][: 2 - flat]
+    assert all(list(map(offsets, event["arguments"])) == places for event in decoded["events"])
+
+
+def test_a_flat_model_outputs_no_overlap_where_windows_meet():
+    featurizer = featurizer_for([GOLD], 42)
+    [windows] = featurizer.windows([TEXT])
+    middle = (windows[1].start + windows[0].end) // 2
+    parts = [record() for _ in windows]
+    for part, start, score in [(parts[0], middle - 3, 0.6), (parts[1], middle - 1, 0.9)]:
+        found = span(start, 4, score=score)
+        part["entities"] = [found | {"label": "PER"}]
+        arguments = [found | {"role": "Person"}]
+        part["events"] = [{"label": "Hire", "trigger": span(start, 4), "arguments": arguments, "score": score}]
+    for flat, scores in [(False, [0.6, 0.9]), (True, [0.9])]:
+        featurizer.config.flat = flat
+        merged = JointDecoder(featurizer.config).merge(TEXT, windows, parts)
+        assert [entity["score"] for entity in merged["entities"]] == scores
+        assert [span["score"] for event in merged["events"] for span in event["arguments"]] == scores
 
 
 def test_a_head_that_says_yes_to_everything_is_bounded(caplog):
