@@ -1,0 +1,25 @@
+"""Model folders saved by earlier releases open, and predict what they predicted then."""
+
+import json
+import shutil
+
+import pytest
+
+from gplinker import Extractor
+from support import LEGACY, read_lines, without_scores
+
+
+def scores(records):
+    found = []
+    json.loads(json.dumps(records), object_hook=lambda item: found.append(item.get("score", 0)))
+    return found
+
+
+@pytest.mark.parametrize(("name", "flat"), [("joint-ernie", False), ("ner-kbert", True)])
+def test_a_folder_of_format_2_opens(name, flat, tmp_path):
+    folder = shutil.copytree(LEGACY.with_name("format2") / name, tmp_path / name)
+    extractor, expected = Extractor.load(folder, precision="float32"), read_lines(folder / "expected.jsonl")
+    predicted = extractor.predict(record["text"] for record in expected)
+    assert without_scores(predicted) == without_scores(expected)
+    assert scores(predicted) == pytest.approx(scores(expected), abs=1e-3)
+    assert extractor.config.flat == flat
