@@ -66,7 +66,7 @@ def predict(job: dict) -> dict:
         return outputs
 
     extractor.predict(job["texts"][:8])
-    timed.batch_positions, extractor.runtime = runtime.batch_positions, timed
+    timed.batch_tokens, extractor.runtime = runtime.batch_tokens, timed
     took = seconds(extractor.predict, job["texts"])
     found = {"file": len(job["texts"]) / took, "outside_percent": 100 * (1 - sum(inside) / took)}
     if job["documents"]:

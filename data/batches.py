@@ -35,16 +35,14 @@ def training_batches(lengths: np.ndarray, size: int, rng: np.random.Generator, b
 
 
 def budget_batches(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
-    """Batches of example indices with at most `budget` positions each, of which little is padding."""
+    """Batches of example indices with at most `budget` tokens each, and a quarter as much padding."""
     batch: list[int] = []
-    padding = 0
+    tokens = 0
     for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
-        if batch:
-            longest = lengths[batch[0]]
-            padding += longest - lengths[index]
-            if (len(batch) + 1) * longest > budget or padding > budget // 32:
-                yield batch
-                batch, padding = [], 0
+        tokens += lengths[index]
+        if batch and (tokens > budget or (len(batch) + 1) * lengths[batch[0]] - tokens > budget // 4):
+            yield batch
+            batch, tokens = [], lengths[index]
         batch.append(index)
     if batch:
         yield batch

@@ -69,10 +69,9 @@ class Batcher:
 
 
 class _Lane(threading.Thread):
-    """Gives each request in turn one batch, filled up with any waiting texts of about the same length.
+    """Gives each request in turn one batch, filled up with the waiting texts nearest in length.
 
-    Texts of other lengths wait for their own turn and gather company meanwhile, so that few clients still make
-    large batches with little padding.
+    Texts of very different lengths wait for their own turn, and gather company meanwhile.
     """
 
     def __init__(self, extractor: Extractor, considered: int) -> None:
@@ -135,7 +134,7 @@ class _Lane(threading.Thread):
         for text in texts:
             if not text.positions:
                 text.positions = len(self._extractor.featurizer.tokenizer.encode([text.item["text"]])[0].ids) + 2
-        batches = budget_batches([text.positions for text in texts], self._extractor.runtime.batch_positions)
+        batches = budget_batches([text.positions for text in texts], self._extractor.runtime.batch_tokens)
         return [texts[index] for index in next(batch for batch in batches if 0 in batch)]
 
     def _remove(self, done: list[_Text]) -> None:

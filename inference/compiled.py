@@ -17,7 +17,7 @@ from gplinker.data.batches import Arrays
 from gplinker.data.errors import say
 from gplinker.data.files import staged
 from gplinker.inference.folder import ModelFolder
-from gplinker.inference.runtimes import CPU_POSITIONS, EXPORTS
+from gplinker.inference.runtimes import CPU_TOKENS, EXPORTS
 
 if TYPE_CHECKING:
     from gplinker.models.network import Network
@@ -34,7 +34,7 @@ KERNELS_KEPT = 128  # in OpenVINO's own cache
 
 
 class OpenVinoRuntime:
-    batch_positions = CPU_POSITIONS
+    batch_tokens = CPU_TOKENS
 
     def __init__(self, model: Path | ov.Model, precision: str = "auto") -> None:
         core = ov.Core()

@@ -105,7 +105,7 @@ class Extractor:
 
     def scored(self, windows: Sequence[Window]) -> Iterator[tuple[int, dict[str, Any]]]:
         """Each window's index with its heads' scores, in no fixed order."""
-        for batch in budget_batches([len(window.ids) for window in windows], self.runtime.batch_positions):
+        for batch in budget_batches([len(window.ids) for window in windows], self.runtime.batch_tokens):
             outputs = self.runtime(pad([self.featurizer.arrays(windows[index]) for index in batch]))
             for row, index in enumerate(batch):
                 yield index, window_scores(self.config, outputs, row, len(windows[index].ids))

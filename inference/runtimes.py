@@ -12,11 +12,11 @@ from gplinker.inference.folder import ModelFolder
 RUNTIMES = ["auto", "openvino", "tensorflow"]
 PRECISIONS = ["auto", "float32", "bfloat16"]
 EXPORTS = {"openvino": "model.xml", "onnx": "model.onnx", "savedmodel": "saved_model.pb"}
-CPU_POSITIONS = 1024
+CPU_TOKENS = 1024
 
 
 class Runtime(Protocol):
-    batch_positions: int  # how many positions a batch should hold
+    batch_tokens: int  # how many tokens a batch should hold
 
     def __call__(self, batch: Arrays) -> Arrays: ...
 
@@ -28,7 +28,7 @@ class TensorFlowRuntime:
         from gplinker.backend import tf
 
         self._function, self._tensor = function, tf.constant
-        self.batch_positions = CPU_POSITIONS * (8 if tf.config.get_visible_devices("GPU") else 1)
+        self.batch_tokens = CPU_TOKENS * (8 if tf.config.get_visible_devices("GPU") else 1)
 
     def __call__(self, batch: Arrays) -> Arrays:
         outputs = self._function(**{name: self._tensor(array) for name, array in batch.items()})
@@ -36,7 +36,7 @@ class TensorFlowRuntime:
 
 
 class OnnxRuntime:
-    batch_positions = CPU_POSITIONS
+    batch_tokens = CPU_TOKENS
 
     def __init__(self, folder: ModelFolder) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"

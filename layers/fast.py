@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from gplinker.backend import keras, tf
+from gplinker.layers.packing import pack, unpack
 from gplinker.layers.rope import waves
 
 from bert4keras import layers as stock  # isort: skip
@@ -132,7 +133,7 @@ class MultiHeadAttention(stock.MultiHeadAttention):
 
     def pay_attention_to(self, inputs: list[tf.Tensor], mask: list[tf.Tensor], **kwargs: Any) -> tuple[tf.Tensor, None]:
         a_bias, p_bias = kwargs.get("a_bias"), kwargs.get("p_bias")
-        query, key, value = inputs[:3]  # [batch, length, heads, size]
+        query, key, value = map(unpack, inputs[:3])  # [batch, length, heads, size]
         visible = mask[1][:, None, None, :]
         if a_bias:
             visible &= inputs[3][:, None]
@@ -147,7 +148,7 @@ class MultiHeadAttention(stock.MultiHeadAttention):
         mixed = tf.matmul(weights, value)
         if p_bias == "typical_relative":
             mixed += tf.einsum("bhjk,jkd->bhjd", weights, inputs[-1])
-        return tf.transpose(mixed, [0, 2, 1, 3]), None
+        return pack(tf.transpose(mixed, [0, 2, 1, 3])), None
 
 
 class SinusoidalPositionEmbedding(stock.SinusoidalPositionEmbedding):

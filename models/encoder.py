@@ -6,6 +6,7 @@ from gplinker.backend import keras, tf
 from gplinker.data.errors import UserError
 from gplinker.layers import fast
 from gplinker.layers.aggregator import Aggregator
+from gplinker.layers.packing import pack, unpack
 
 from bert4keras import models as stock  # isort: skip
 
@@ -33,6 +34,14 @@ class _Fast(stock.Transformer):
             kwargs["activation"] = fast.gelu
         return super().apply(inputs, fast.REPLACEMENTS.get(layer, layer), arguments, **kwargs)
 
+    def apply_embeddings(self, inputs: list[tf.Tensor]) -> tf.Tensor:
+        embedded = super().apply_embeddings(inputs)
+        self.compute_position_bias(embedded)  # made once, and must be made from the batch's own shape
+        return keras.layers.Activation(pack)(embedded)
+
+    def apply_final_layers(self, inputs: tf.Tensor) -> tf.Tensor:
+        return super().apply_final_layers(keras.layers.Activation(unpack)(inputs))
+
 
 class _KBert(stock.Transformer):
     """Takes a visible matrix after the soft positions."""
@@ -56,10 +65,11 @@ class _Ernie(stock.Transformer):
         hidden = super().apply_main_layers(inputs, index)
         if index < self.num_hidden_layers // 2:
             return hidden
+        hidden = keras.layers.Activation(unpack)(hidden)
         settings = {"name": f"{AGGREGATOR}-{index}", "entity_output": index < self.num_hidden_layers - 1}
         fused, self.entities = self.apply([hidden, self.entities, self.linked], Aggregator, **settings)
         fused._keras_mask = hidden._keras_mask
-        return fused
+        return keras.layers.Activation(pack)(fused)
 
 
 def position_limit(settings: dict[str, Any]) -> int:

@@ -8,6 +8,7 @@ from gplinker.backend.precision import computing_in
 from gplinker.data.config import Head, ModelConfig
 from gplinker.layers import EfficientGlobalPointer, GlobalPointer
 from gplinker.layers.crf import CRFTagger
+from gplinker.layers.packing import packing
 from gplinker.layers.token_predictor import TokenPredictor
 from gplinker.models.encoder import build_encoder
 from gplinker.models.weights import assign, read_layers
@@ -32,6 +33,11 @@ def head_outputs(layer: keras.layers.Layer, hidden: tf.Tensor, mask: tf.Tensor) 
     """An efficient head's factors, a standard head's scores, or whatever another head gives; all batch-first."""
     options = {"factored": True} if isinstance(layer, EfficientGlobalPointer) else {}
     return tf.nest.flatten(layer(hidden, mask=mask, **options))
+
+
+def _real(ids: tf.Tensor) -> tf.Tensor:
+    """False on padding, as bert4keras's own mask is."""
+    return (ids > 0) | (tf.range(tf.shape(ids)[1]) == 0)
 
 
 class Network:
@@ -82,14 +88,14 @@ class Network:
         hidden, present = self.encoder.model(inputs), tokens
         if self.fusion == "kbert":  # injected tokens go no further, so RoPE sees the text's own positions
             hidden, present = tf.gather(hidden, batch["text_index"], batch_dims=1), batch["text_index"]
-        mask = (present > 0) | (tf.range(tf.shape(present)[1]) == 0)
-        return tf.cast(hidden, tf.float32), mask
+        return tf.cast(hidden, tf.float32), _real(present)
 
     def traced(self) -> tf.types.experimental.ConcreteFunction:
         """The function that every runtime runs. Output `NAME_k` is array k of the head NAME."""
 
         def score(**batch: tf.Tensor) -> Tensors:
-            hidden, mask = self.encode(batch)
+            with packing(_real(batch["tokens"])):
+                hidden, mask = self.encode(batch)
             return {
                 f"{name}_{index}": output
                 for name, layer in self.heads.items()

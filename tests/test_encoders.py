@@ -61,8 +61,15 @@ def test_every_architecture_equals_bert4keras_in_every_runtime(architecture, tmp
         load(tmp_path, "bfloat16", **stated).encode({"tokens": tf.constant(TOKENS)})[0][TOKENS > 0], wanted, 0.05
     )
     found = compiled.OpenVinoRuntime(compiled.convert(network), "float32")({"tokens": TOKENS})
-    for name, scores in TensorFlowRuntime(network.traced())({"tokens": TOKENS}).items():
-        assert_close(np.maximum(found[name], -50), np.maximum(scores, -50), 1e-4)
+    for outputs in (found, TensorFlowRuntime(network.traced())({"tokens": TOKENS})):  # these run without the padding
+        for row, tokens in enumerate(TOKENS):
+            alone = tokens[None, tokens > 0]
+            factors = network.heads["entities"](stock([alone, 0 * alone]), factored=True)
+            for index, factor in enumerate(factors):
+                part = outputs[f"entities_{index}"][row, : factor.shape[1], : factor.shape[2]]
+                assert_close(np.maximum(part, -50), np.maximum(factor[0], -50), 1e-4)
+    saved = [[layer.name for layer in model.layers if layer.weights] for model in (network.encoder.model, stock)]
+    assert saved[0] == saved[1]
 
 
 @pytest.mark.parametrize("positions", [1, 4200])  # XLA chooses other kernels from 4,096 rows on

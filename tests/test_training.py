@@ -6,6 +6,8 @@ import shutil
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import gplinker
 from gplinker import Extractor, UserError
@@ -205,6 +207,14 @@ def test_batches_hold_every_example_once_with_little_padding():
     for batches in [training_batches(lengths, 16, np.random.default_rng(0), True), list(budget_batches(lengths, 1024))]:
         assert sorted(np.concatenate(batches)) == list(range(2000))
         assert sum(len(batch) * lengths[batch].max() for batch in batches) < 1.04 * lengths.sum()
+
+
+@given(st.lists(st.integers(2, 600), max_size=40))
+def test_a_batch_for_prediction_is_bounded_in_tokens_and_in_padding(lengths):
+    batches = list(budget_batches(lengths, 512))
+    assert sorted(index for batch in batches for index in batch) == list(range(len(lengths)))
+    for sizes in ([lengths[index] for index in batch] for batch in batches):
+        assert len(sizes) == 1 or (sum(sizes) <= 512 and len(sizes) * max(sizes) - sum(sizes) <= 128)
 
 
 def test_a_newer_format_is_refused(entity_model, tmp_path):

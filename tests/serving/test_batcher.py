@@ -46,7 +46,7 @@ def test_waiting_requests_share_a_batch_and_get_their_own_records(busy, gated, e
     futures = [busy.submit(items(text)) for text in texts[:8]]
     gated.gate.set()
     assert same_records([future.result(30)[0] for future in futures], extractor.predict(texts[:8]))
-    assert len(gated.calls) <= 3  # the held call, then the shorter and the longer texts
+    assert len(gated.calls) == 2  # the held call, then texts of all lengths together
 
 
 def test_each_request_keeps_its_threshold(busy, gated, extractor, texts, same_records):
