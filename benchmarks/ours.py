@@ -49,11 +49,12 @@ def train(job: dict) -> dict:
 
 
 def head(job: dict) -> dict:
-    """A step at length 256 and batch 16, with `labels` labels."""
-    step, _ = make_step(job, [str(label) for label in range(SETTINGS.pop("labels"))])
+    """The median step at length 256 and batch 16, for each count of labels in the job. They take turns."""
+    steps = {count: make_step(job, [str(label) for label in range(count)])[0] for count in job["labels"]}
     batch = [{"tokens": [*range(1000, 1256)], "gold": [[0, 9 * k + 1, 9 * k + 4] for k in range(20)]}] * 16
-    step(batch)
-    return {"seconds": seconds(step, batch), "gigabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20}
+    times = [[seconds(step, batch) for step in steps.values()] for _ in range(1 + job["turns"])][1:]
+    medians = {f"seconds_{count}": median for count, median in zip(steps, np.median(times, axis=0), strict=True)}
+    return medians | {"gigabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20}
 
 
 def predict(job: dict) -> dict:

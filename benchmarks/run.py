@@ -89,10 +89,10 @@ class Bench:
         )
 
     def head(self) -> None:
-        """One step at length 256 and batch 16."""
+        """A step at length 256 and batch 16: memory with each count of labels alone, then time side by side."""
         job = training_job({}, 0) | {"kind": "head"}
-        for labels in (1, 1000):
-            self.ours(f"{labels} label(s)", job, labels=labels)
+        for labels, turns in [([1], 1), ([1000], 1), ([1, 1000], 15)]:
+            self.ours(f"labels {labels}", job | {"labels": labels, "turns": turns})
 
     def predict(self) -> None:
         """`file` in texts per second, `one` in milliseconds, `document_characters` per second."""
@@ -153,7 +153,7 @@ if __name__ == "__main__":
     parser.add_argument("--also", type=Path, nargs="*", default=[], help="more entity models to time: int8, students")
     parser.add_argument("--work", type=Path, default=Path("build/bench"))
     parser.add_argument("--python37", default="python3.7")
-    parser.add_argument("--steps", type=int, default=3, help="training steps timed for each corpus")
+    parser.add_argument("--steps", type=int, default=8, help="training steps timed for each corpus")
     parser.add_argument("--texts", type=int, default=1000, help="texts in the predicted file")
     bench = Bench(parser.parse_args())
     for part in bench.options.only:
