@@ -24,7 +24,7 @@ class BuildWithBert4keras(build_py):
 
 setup(
     name="gplinker",
-    version="0.1.0",
+    version="0.3.0",
     description="Entity, relation and event extraction with GlobalPointer and GPLinker, Chinese first",
     long_description=Path("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
