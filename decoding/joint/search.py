@@ -78,10 +78,15 @@ class BeamSearch:
     def decode(self, candidates: Candidates) -> tuple[Graph, list[float], list[float]]:
         """The best graph, and what each of its relations and each of its roles adds to s(G), given all the rest.
 
-        A narrow beam can end with an edge that adds nothing, or without one that would add something. The first kind
-        are removed, the worst first, and the second are added, until neither is left.
+        The beam passes over edges more than half its reach below 0, which are many and seldom win. It can end with an
+        edge that adds nothing, or without one that would add something. The first kind are then removed, the worst
+        first, and the second are added, until neither is left.
         """
-        state = self.best(candidates)[1]
+        likely = (
+            {edge: logit for edge, logit in edges.items() if logit > -self.reach / 2}
+            for edges in (candidates.relations, candidates.roles)
+        )
+        state = self.best(Candidates(candidates.nodes, *likely))[1]
         while True:
             graph = state.graph()
             relations = [self._worth(state, self._relation, edge, candidates.relations) for edge in graph.relations]
