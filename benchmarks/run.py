@@ -153,7 +153,7 @@ if __name__ == "__main__":
     parser.add_argument("--also", type=Path, nargs="*", default=[], help="more entity models to time: int8, students")
     parser.add_argument("--work", type=Path, default=Path("build/bench"))
     parser.add_argument("--python37", default="python3.7")
-    parser.add_argument("--steps", type=int, default=8, help="training steps timed for each corpus")
+    parser.add_argument("--steps", type=int, default=3, help="training steps timed for each corpus")
     parser.add_argument("--texts", type=int, default=1000, help="texts in the predicted file")
     bench = Bench(parser.parse_args())
     for part in bench.options.only:

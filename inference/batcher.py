@@ -1,6 +1,7 @@
 """Runs the texts of concurrent requests through one model, in shared batches and in fair turns.
 
-There is no timer: a batch is made of what is waiting at the moment the model is free.
+A batch is made of what is waiting when the model is free. Each costs a pass over all the weights, so clients that were
+just answered get a moment to join the next one. A lone client never waits.
 """
 
 import threading
@@ -18,6 +19,7 @@ from gplinker.inference.extractor import Extractor
 
 LONG_TEXT = 2000  # characters; a longer text cannot be interrupted, so it runs beside the others
 PER_REQUEST, PER_TURN = 128, 512  # texts considered for one batch
+GRACE = 0.01  # seconds with no new request, after which answered clients are not waited for
 
 
 @dataclass(eq=False)
@@ -78,6 +80,7 @@ class _Lane(threading.Thread):
         super().__init__(daemon=True)
         self._extractor, self._considered = extractor, considered
         self._queues: deque[deque[_Text]] = deque()  # one for each request
+        self._clients = 0  # the requests that were open just before the last answers went out
         self._changed, self._closing = threading.Condition(), False
 
     def add(self, queue: deque[_Text]) -> None:
@@ -97,6 +100,8 @@ class _Lane(threading.Thread):
 
     def _take_turn(self) -> bool:
         with self._changed:
+            while len(self._queues) < self._clients and not self._closing and self._changed.wait(GRACE):
+                pass
             self._changed.wait_for(lambda: self._queues or self._closing)
             self._queues = deque(queue for queue in self._queues if not queue[0].request.future.done())
             queues = list(self._queues)
@@ -120,6 +125,7 @@ class _Lane(threading.Thread):
             with suppress(InvalidStateError):  # cancelled
                 first.future.set_exception(error)
             return own
+        self._clients = len(self._queues)
         for text, record in zip(batch, records, strict=True):
             request = text.request
             request.records[text.index] = record

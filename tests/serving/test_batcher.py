@@ -1,6 +1,8 @@
 """The order of the model's calls, seen through a real Extractor whose calls can be held up."""
 
 import threading
+import time
+from concurrent.futures import wait
 
 import pytest
 
@@ -47,6 +49,21 @@ def test_waiting_requests_share_a_batch_and_get_their_own_records(busy, gated, e
     gated.gate.set()
     assert same_records([future.result(30)[0] for future in futures], extractor.predict(texts[:8]))
     assert len(gated.calls) == 2  # the held call, then texts of all lengths together
+
+
+def test_clients_that_were_answered_together_share_their_next_batch(busy, gated, monkeypatch):
+    monkeypatch.setattr("gplinker.inference.batcher.GRACE", 60)
+    earlier = busy.submit(items("一"))
+    gated.gate.set()
+    time.sleep(0.3)  # ample for the held call to end
+    wait([earlier, busy.submit(items("二"))], 30)
+    assert gated.calls[1:] == [["一", "二"]]
+
+
+def test_a_lone_client_is_not_kept_waiting_for_others(gated, monkeypatch):
+    monkeypatch.setattr("gplinker.inference.batcher.GRACE", 60)
+    with Batcher(gated) as batcher:
+        assert [batcher.submit(items(text)).result(30)[0]["text"] for text in "一二三"] == list("一二三")
 
 
 def test_each_request_keeps_its_threshold(busy, gated, extractor, texts, same_records):
