@@ -1,6 +1,7 @@
 """Measures joint extraction. Results are JSON lines, and times are CPU time.
 
     python benchmarks/joint.py compare --data DIR --out DIR     F1 and time, against the separate models
+    python benchmarks/joint.py time JOINT NER FILE              the time of two trained models on a labelled file
     python benchmarks/joint.py decoder                          the incremental search, against recomputing features
 
 `compare` keeps its models in --out, so it can be stopped and started again.
@@ -73,8 +74,17 @@ def one_seed(name: str, seed: int, given: argparse.Namespace) -> Iterator[tuple[
         for record, found in zip(combined, model.predict(test), strict=True):
             record[part] = found[part]
     yield "separate models", f1(combined)
-    together, alone = least_times(partial(joint.predict, test), partial(models["entities"].predict, test), repeats=3)
-    yield "time", {"joint_seconds": together, "ner_seconds": alone, "ratio": together / alone}
+    yield "time", prediction_times(joint, models["entities"], test)
+
+
+def prediction_times(joint: Any, ner: Any, texts: list[Record]) -> dict[str, float]:
+    together, alone = least_times(partial(joint.predict, texts), partial(ner.predict, texts), repeats=3)
+    return {"joint_seconds": together, "ner_seconds": alone, "ratio": together / alone}
+
+
+def time_models(given: argparse.Namespace) -> Iterator[dict[str, Any]]:
+    models = map(gplinker.Extractor.load, [given.joint, given.ner])
+    yield prediction_times(*models, list(gplinker.read_records(given.file)))
 
 
 def compare(given: argparse.Namespace) -> Iterator[dict[str, Any]]:
@@ -157,6 +167,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     commands = parser.add_subparsers(required=True)
     commands.add_parser("decoder").set_defaults(run=decoder)
+    command = commands.add_parser("time")
+    command.set_defaults(run=time_models)
+    for name in ("joint", "ner", "file"):
+        command.add_argument(name, type=Path)
     command = commands.add_parser("compare")
     command.set_defaults(run=compare)
     command.add_argument("--data", type=Path, required=True, help="the folder of conll04/, scierc/ and bionlp13_gro/")
