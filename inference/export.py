@@ -80,8 +80,10 @@ def _compare(network: Network, exported: ModelFolder) -> float:
     for counts in [[3], [40, 17, 5]]:
         texts = [" ".join(rng.choice(words, count)) + " ." for count in counts]
         batch: Arrays = pad([featurizer.arrays(windows[0]) for windows in featurizer.windows(texts)])
-        found = runtime(batch)
-        for name, wanted in reference(batch).items():
+        found, expected = runtime(batch), reference(batch)
+        if exported.config.has_head("graph"):  # nodes of equal score may come in either order
+            found, expected = ({name: np.sort(x, axis=None) for name, x in side.items()} for side in (found, expected))
+        for name, wanted in expected.items():
             real = np.abs(wanted) < 1e4  # the others are masked
             same_mask = found[name].shape == wanted.shape and ((np.abs(found[name]) < 1e4) == real).all()
             difference = np.abs(found[name][real] - wanted[real]).max(initial=0) if same_mask else np.inf

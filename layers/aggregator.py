@@ -3,6 +3,7 @@
 from typing import Any
 
 from gplinker.backend import keras, tf
+from gplinker.layers.fast import gelu
 
 
 @keras.utils.register_keras_serializable("gplinker")
@@ -57,7 +58,7 @@ class Aggregator(keras.layers.Layer):
         # ẽ = LayerNorm(e + attention(e))
         entities = self.attention_norm(entities + self._attend(entities, gate))
         # h = GELU(W̃_t w + W̃_e ẽ + b̃)
-        fused = tf.nn.gelu(self.from_token(hidden) + self.from_entity(entities))
+        fused = gelu(self.from_token(hidden) + self.from_entity(entities))
         # w += W_t h + b_t, and e = LayerNorm(ẽ + W_e h + b_e)
         if self.entity_output:
             entities = self.entity_norm(entities + self.to_entity(fused))

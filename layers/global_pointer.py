@@ -55,7 +55,8 @@ class GlobalPointer(keras.layers.Layer):
         # One block of 2 · head_size for each label: its query, then its key.
         shape = tf.shape(inputs)
         blocks = tf.reshape(self.dense(inputs), [shape[0], shape[1], self.heads, 2 * self.head_size])
-        query, key = tf.split(tf.transpose(blocks, [0, 2, 1, 3]), 2, axis=-1)
+        # Split first: with one label, tf2onnx wrongly merges a transpose that follows the reshape.
+        query, key = (tf.transpose(half, [0, 2, 1, 3]) for half in tf.split(blocks, 2, axis=-1))
         scores = self._products(query, key)
         return tf.where(self._allowed(inputs, mask)[:, None], scores, tf.cast(-math.inf, scores.dtype))
 

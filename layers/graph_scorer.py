@@ -104,7 +104,8 @@ class GraphScorer(keras.layers.Layer):
         flat = tf.gather(flat, passing, axis=1)
         needed = tf.reduce_max(tf.reduce_sum(tf.cast(flat > FAINTEST, tf.int32), axis=1))
         logits, ranked = tf.math.top_k(flat, tf.maximum(tf.minimum(needed, tf.minimum(length, self.max_nodes)), 1))
-        cells = tf.gather(tf.cast(passing, tf.int32), ranked)
+        # Runtimes break ties differently, so spare nodes all go to cell 0.
+        cells = tf.where(logits > FAINTEST, tf.gather(tf.cast(passing, tf.int32), ranked), 0)
         spans = tf.stack([cells // length, cells % length], axis=-1)
         return spans, tf.where(logits > FAINTEST, logits, -math.inf)
 
