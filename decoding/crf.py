@@ -2,17 +2,15 @@
 
 import numpy as np
 
+from gplinker.decoding.overlaps import apart
+
 _SUREST = 1e-12  # a probability is kept this far from 0 and 1, so that its logit is finite
 
 
 def flatten(gold: np.ndarray) -> np.ndarray:
     """The rows (label, first, last) that tags can spell: of two that overlap, the longer, or else the earlier."""
-    taken: set[int] = set()
-    kept = []
-    for label, first, last in sorted(gold.tolist(), key=lambda row: (row[1] - row[2], row[1], row[0])):
-        if taken.isdisjoint(positions := range(first, last + 1)):
-            taken.update(positions)
-            kept.append((label, first, last))
+    rows = sorted(gold.tolist(), key=lambda row: (row[1] - row[2], row[1], row[0]))
+    kept = [rows[index] for index in apart((first, last + 1) for _, first, last in rows)]
     return np.array(kept, gold.dtype).reshape(-1, 3)
 
 
