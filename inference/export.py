@@ -77,11 +77,15 @@ def _compare(network: Network, exported: ModelFolder) -> float:
     reference, runtime = TensorFlowRuntime(network.traced()), open_runtime(exported, precision="float32")
     featurizer, rng, largest = Featurizer.load(exported), np.random.default_rng(0), 0.0
     words = featurizer.graph.names[:1000] if featurizer.graph and len(featurizer.graph) else exported.vocab
+    # Spans of a joint CRF often score the same, and may then come in either order.
+    has_ties = any(
+        head.options["scorer"]["identifier"] == "crf" for head in exported.config.heads if head.kind == "graph"
+    )
     for counts in [[3], [40, 17, 5]]:
         texts = [" ".join(rng.choice(words, count)) + " ." for count in counts]
         batch: Arrays = pad([featurizer.arrays(windows[0]) for windows in featurizer.windows(texts)])
         found, expected = runtime(batch), reference(batch)
-        if exported.config.has_head("graph"):  # nodes of equal score may come in either order
+        if has_ties:
             found, expected = ({name: np.sort(x, axis=None) for name, x in side.items()} for side in (found, expected))
         for name, wanted in expected.items():
             real = np.abs(wanted) < 1e4  # the others are masked
