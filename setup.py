@@ -30,7 +30,7 @@ class BuildWithBert4keras(build_py):
 
 setup(
     name="gplinker",
-    version="0.4.0",
+    version="0.5.0",
     description="Entity, relation and event extraction with GlobalPointer and GPLinker, Chinese first",
     long_description=Path("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
@@ -50,8 +50,7 @@ setup(
         "safetensors",
         "huggingface-hub",
         "openvino>=2026.5",
-        "nncf>=3.5",
-        "networkx",  # NNCF holds it at 3.6
+        "networkx",
         "jieba",
         "pyahocorasick",
         "fastapi>=0.170",  # its telemetry switch

@@ -37,6 +37,7 @@ def read_records(
     tag_names: str | Path | Sequence[str] | None = None,
     ends: Ends | None = None,
     offsets: Offsets | None = None,
+    lines: list[int] | None = None,
 ) -> Iterator[Record]:
     """Yields the annotated records of a file.
 
@@ -51,6 +52,7 @@ def read_records(
         tag_names: the tags that numbers stand for, from 0 up, or a file with one tag a line.
         ends: whether a span's end is one past its last character or token ("exclusive") or is the last ("inclusive").
         offsets: what offsets count, where the spans do not show it.
+        lines: a list that gets the line on which each record starts, from 1, as that record is yielded.
 
     Raises:
         UserError: naming the line of the first bad record, after the records before it, and how many more are bad.
@@ -63,17 +65,23 @@ def read_records(
         schema = read_schema(schema, encoding)
     names = parse_key_names(key_names), parse_tag_names(tag_names, encoding)
     source = Source(fspath(path), True, format, encoding, skip_errors, *names, ends, offsets, schema, sheet=sheet)
-    held: dict[str, tuple[Callable, list[Record]]] = {}  # rows that wait for the other rows of their text
+    held: dict[str, tuple[int, Callable, list[Record]]] = {}  # rows that wait for the other rows of their text
+
+    def at(line: int, record: Record) -> Record:
+        if lines is not None:
+            lines.append(line)
+        return record
+
     count, has_annotations = 0, False
     for found, records in _each_row(source, file_format(source), records_of_row):
         for record in records:
             count, has_annotations = count + 1, has_annotations or is_annotated(record)
             warn_of_unread(record, source)
             if found.merge:
-                held.setdefault(record["text"], (found.merge, []))[1].append(record)
+                held.setdefault(record["text"], (source.line, found.merge, []))[2].append(record)
             else:
-                yield record
-    yield from (merged_records(records, merge) for merge, records in held.values())
+                yield at(source.line, record)
+    yield from (at(line, merged_records(records, merge)) for line, merge, records in held.values())
     if unfinished := source.counts["unfinished"]:
         logger.warning("%s: skipped %d tasks with no submitted annotation", path, unfinished)
     if count and not has_annotations:

@@ -2,11 +2,15 @@
 
 import contextlib
 import functools
+import logging
 import os
 
 from gplinker.backend import tf
 from gplinker.backend.cluster import join_cluster
 from gplinker.core.errors import UserError
+from gplinker.core.machine import has_nvidia_driver
+
+_INSTALL = "install the `gpu` extra, with pip install '.[gpu]' in the checkout"
 
 
 def grow_gpu_memory() -> None:
@@ -14,6 +18,25 @@ def grow_gpu_memory() -> None:
     for gpu in tf.config.list_physical_devices("GPU"):
         with contextlib.suppress(RuntimeError):  # the caller's program has already started the device
             tf.config.experimental.set_memory_growth(gpu, True)
+
+
+def check_gpus() -> None:
+    """Warns of a GPU that TensorFlow cannot use, and refuses one for which XLA cannot compile."""
+    if not tf.config.get_visible_devices("GPU"):
+        if has_nvidia_driver() and not tf.config.list_physical_devices("GPU"):
+            logging.getLogger(__name__).warning(
+                "This machine has NVIDIA's driver, but TensorFlow can use no GPU, so it runs on the CPU. The usual "
+                "cause is that CUDA's libraries are missing: %s",
+                _INSTALL,
+            )
+        return
+    try:
+        tf.function(tf.math.erf, jit_compile=True)(tf.ones([8])).numpy()  # needs ptxas, and libdevice for erf
+    except tf.errors.OpError as error:
+        raise UserError(
+            f"XLA cannot compile for the GPU, and training needs that ({error.message[:200]}). It takes ptxas and "
+            f"libdevice from CUDA's compiler: {_INSTALL}. To train on the CPU, set CUDA_VISIBLE_DEVICES=-1"
+        ) from error
 
 
 @functools.cache

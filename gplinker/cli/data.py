@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from gplinker.cli import labelling
 from gplinker.cli.arguments import command
 from gplinker.cli.streams import destination, records_of, schema_of, started
 from gplinker.core.errors import UserError
@@ -11,7 +12,7 @@ from gplinker.core.manifest import model_files
 
 
 def register(commands: Any) -> None:
-    data = commands.add_parser("data", help="Convert or check data files.").add_subparsers(
+    data = commands.add_parser("data", help="Convert, check and help to label data.").add_subparsers(
         required=True, metavar="COMMAND"
     )
     command(data, "convert", convert, "file --out --to --schema", reads=True)
@@ -20,6 +21,7 @@ def register(commands: Any) -> None:
     parser.add_argument("--encoder", help="whose vocabulary to use; by default as in training")
     parser = command(data, "label-config", label_config, "--schema", reads=True)
     parser.add_argument("source", metavar="MODEL|FILE", help="a model folder, or a labelled data file")
+    labelling.register(data)
 
 
 def convert(file: str, out: Path | None, to: str, schema: Path | None, reading: dict[str, Any]) -> None:

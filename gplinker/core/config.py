@@ -8,7 +8,7 @@ from typing import Any, Literal
 from gplinker.core.errors import UserError
 from gplinker.core.tasks import TASKS
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 @dataclass
@@ -45,6 +45,10 @@ class ModelConfig:
     def has_links(self) -> bool:
         return self.task in TASKS and TASKS[self.task].sections != ("entities",)
 
+    @property
+    def fusion(self) -> str | None:
+        return self.knowledge["fusion"] if self.knowledge else None
+
     def head(self, name: str) -> Head:
         return next(head for head in self.heads if head.name == name)
 
@@ -59,8 +63,10 @@ class ModelConfig:
         try:
             fields = json.loads(path.read_text(encoding="utf-8-sig"))
             if (version := fields["format_version"]) <= FORMAT_VERSION:
-                fields = _migrated(fields) if version < 3 else fields
-                return cls(**fields | {"heads": [Head(**head) for head in fields["heads"]]})
+                fields = _migrated(fields) if version < 3 else fields  # format 4 only adds to format 3
+                return cls(
+                    **fields | {"heads": [Head(**head) for head in fields["heads"]], "format_version": FORMAT_VERSION}
+                )
         except (ValueError, KeyError, TypeError) as error:
             raise UserError(f"{path} is not the configuration of a gplinker model ({error!r})") from error
         raise UserError(f"{path} has format {version}, and this gplinker reads up to {FORMAT_VERSION}; upgrade it")
@@ -76,7 +82,6 @@ def _migrated(fields: dict[str, Any]) -> dict[str, Any]:
         "symmetric": [label["relation"] for label in graph if label.get("symmetric")],
         "outputs_entity_types": len(fields["heads"]) > 3,
         "unit": "text" if is_original or fields["task"] == "ner" else "sentence",
-        "format_version": FORMAT_VERSION,
     }
 
 

@@ -11,6 +11,7 @@ from gplinker.core.errors import UserError
 
 WEIGHTS, CONFIG, VOCAB, GRAPH, VECTORS = "model.h5", "config.json", "vocab.txt", "graph.spo", "entities.npz"
 TOKENIZER = "tokenizer.json"  # in place of vocab.txt, where a list of tokens does not say how to split a text
+RANGES = "int8.npz"  # a model that has them predicts in int8
 LOG, CURVE, CHECKSUMS = "metrics.jsonl", "curve.svg", "checksums.gplinker.json"
 EXPORT_FILES = {
     "openvino": ["model.xml", "model.bin"],

@@ -11,6 +11,7 @@ from gplinker.core.errors import UserError
 
 MAX_TEXT_LENGTH = 1_000_000
 SOFT_LABEL = "gplinker:soft_label"  # in training, the key of a probability on an entity that a model added
+PRELABELLED = "prelabelled"  # true on a record whose entities are a term list's matches, so that others may be missing
 
 Place = tuple[int, int]
 

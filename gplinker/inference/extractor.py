@@ -1,5 +1,7 @@
 """From texts to records: windows, batches, a runtime, the decoder, and the merging of windows."""
 
+import copy
+import dataclasses
 import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -65,7 +67,7 @@ class Extractor:
         Args:
             model: a model folder, the .h5 file in one, or an exported folder.
             threshold: the score that an item must pass; by default the model's own.
-            precision: auto, float32 or bfloat16.
+            precision: auto, float32, bfloat16 or int8. Auto is int8 if training found that it agrees with the others.
             runtime: auto, openvino or tensorflow. An exported folder runs only on its own engine.
             knowledge: a graph to use in place of the one that the model was trained with.
             whole_texts: read as many sentences at once as fit a window, and so link across them, even if the model
@@ -191,6 +193,17 @@ class Extractor:
         """
         gold = gold_records(records, **reading)
         return score(gold, self.predict(gold), self.config)
+
+    def with_overlaps(self) -> Extractor:
+        """The same model, but one that keeps a span even where an overlapping one scores higher.
+
+        Example:
+            >>> Extractor.load("runs/re").with_overlaps().config.flat
+            False
+        """
+        featurizer = copy.copy(self.featurizer)
+        featurizer.config = dataclasses.replace(self.config, flat=False)
+        return Extractor(featurizer, self.runtime, self.threshold)
 
     def _extract(self, chunk: list[Mapping[str, Any]], thresholds: Sequence[float]) -> list[list[Record]]:
         logits = [logit_of(threshold) for threshold in thresholds]

@@ -1,11 +1,13 @@
 """A model folder: weights, vocabulary and config.json, and the graph of a model that uses one."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from gplinker.core.config import ModelConfig
 from gplinker.core.errors import UserError
@@ -13,6 +15,7 @@ from gplinker.core.files import PARTIAL, user_path
 from gplinker.core.manifest import (
     CONFIG,
     GRAPH,
+    RANGES,
     TOKENIZER,
     VECTORS,
     VOCAB,
@@ -82,6 +85,20 @@ class ModelFolder:
         verify(self.path, name, {} if is_swapped else self.checksums, found)
         return found
 
+    @cached_property
+    def ranges(self) -> list[np.ndarray] | None:
+        """What int8 needs, if these very weights were calibrated for it."""
+        if RANGES not in self.checksums:
+            return None
+        with np.load(self.verified(RANGES)) as file:
+            if self.weights.exists() and file["weights"] != self.weights_checksum:
+                return None
+            return [file[name] for name in file.files if name != "weights"]
+
+    def save_ranges(self, ranges: Sequence[np.ndarray]) -> None:
+        """For a staged folder, whose checksums are written when it is committed."""
+        np.savez(self.path / RANGES, *ranges, weights=self.weights_checksum)
+
     def network(self, precision: str = "float32") -> Network:
         """The Keras model with its weights. This imports TensorFlow."""
         expected = self.weights_checksum
@@ -116,7 +133,7 @@ class ModelFolder:
 
     @property
     def _description(self) -> list[str]:
-        fusion = self.config.knowledge and self.config.knowledge["fusion"]
+        fusion = self.config.fusion
         return [CONFIG, vocab_name(self.path)] + [GRAPH] * bool(fusion) + [VECTORS] * (fusion == "ernie")
 
 

@@ -23,12 +23,15 @@ class Featurizer:
     ) -> None:
         self.config, self.graph, self.vectors = config, graph, vectors
         self.tokenizer = Tokenizer(vocab, **config.tokenizer)
-        self.arrays: Callable[[Window], Arrays] = lambda window: {"tokens": window.ids}
+        self.arrays: Callable[..., Arrays] = lambda window: {"tokens": window.ids}
         if config.knowledge and graph is not None:
             from gplinker.knowledge.links import EntityLinks
+            from gplinker.knowledge.matches import TermMatches
             from gplinker.knowledge.tree import SentenceTree
 
-            if vectors is None:
+            if config.fusion == "terms":
+                self.arrays = TermMatches(graph, config.knowledge["types"])
+            elif vectors is None:
                 self.arrays = SentenceTree(graph, self.tokenizer, **config.knowledge["tree"])
             else:
                 self.arrays = EntityLinks(graph, vectors)

@@ -1,5 +1,6 @@
 """A knowledge graph: numbered names, an array of triples, and a matcher for its subjects."""
 
+import re
 from array import array
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -10,6 +11,8 @@ import numpy as np
 from gplinker.core.windows import Window
 from gplinker.knowledge.matching import Matcher, Mention, fold
 from gplinker.knowledge.triples import Triple, read_triples, write_triples
+
+_TYPING = re.compile("(?i)(entity[ _]?)?(type|category|class)|is[ _]?a|instance[ _]?of|(实体)?(类型|类别)|分类")
 
 
 class Graph:
@@ -59,9 +62,17 @@ class Graph:
         """The (predicate, object) rows of a subject, in the order given."""
         return self.triples[self._by_subject[self._bounds[entity] : self._bounds[entity + 1]], 1:]
 
+    def types(self, entity: int) -> list[str]:
+        """A term's types, in the order given: the second cell of a term list, or the objects of "is a" and its like."""
+        return [self.names[name] for predicate, name in self.facts(entity).tolist() if predicate in self._typing]
+
     def mentions(self, window: Window) -> list[Mention]:
         """The subjects named in a window, in text order, without overlaps."""
         return self._matcher.find(window)
+
+    @cached_property
+    def _typing(self) -> set[int]:
+        return {number for number, name in enumerate(self.predicates) if _TYPING.fullmatch(name)}
 
     @cached_property
     def _matcher(self) -> Matcher:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import ahocorasick
+import numpy as np
 
 from gplinker.core.windows import Window
 
@@ -45,7 +46,9 @@ class Matcher:
 
     def __init__(self, terms: Iterable[tuple[str, int]]) -> None:
         self._trie = ahocorasick.Automaton(ahocorasick.STORE_INTS)
+        self._longest = 0
         for term, entity in terms:
+            self._longest = max(self._longest, len(term))
             self._trie.add_word(term, entity)
 
     def find(self, window: Window) -> list[Mention]:
@@ -57,12 +60,18 @@ class Matcher:
         for start, first in firsts.items():
             if start < done:
                 continue
-            for end in range(start + self._trie.longest_prefix(folded[start:]), start, -1):
+            for end in range(start + self._trie.longest_prefix(folded[start : start + self._longest]), start, -1):
                 if end in lasts and (entity := self._trie.get(folded[start:end], None)) is not None:
                     mentions.append(Mention(first, lasts[end], entity))
                     done = end
                     break
         return mentions
+
+
+def by_characters(text: str) -> Window:
+    """A window in which each visible character is a token, for matching with no encoder. The text must have one."""
+    starts = np.flatnonzero([not character.isspace() for character in text])
+    return Window(text, np.empty(0, np.int32), starts, starts + 1)
 
 
 def _fold_window(window: Window) -> tuple[str, dict[int, int], dict[int, int]]:

@@ -6,8 +6,10 @@ from gplinker.backend import keras, tf
 from gplinker.backend.precision import computing_in
 from gplinker.core.config import ModelConfig
 from gplinker.core.errors import UserError
+from gplinker.knowledge.matches import MATCH_IDS
 from gplinker.layers import fast
 from gplinker.layers.aggregator import Aggregator
+from gplinker.layers.match_embedding import MatchEmbedding
 from gplinker.layers.packing import pack, unpack
 
 from bert4keras import models as stock  # isort: skip
@@ -21,7 +23,8 @@ ARCHITECTURES = {
     "albert": stock.ALBERT,
     "electra": stock.ELECTRA,
 }
-AGGREGATOR = "Aggregator"
+AGGREGATOR, MATCHES = "Aggregator", "Term-Matches"
+FUSION_LAYERS = AGGREGATOR, MATCHES  # which no pretrained encoder has
 type Transformer = stock.Transformer
 
 
@@ -86,6 +89,20 @@ class _Ernie(stock.Transformer):
         return keras.layers.Activation(pack)(fused)
 
 
+class _Terms(stock.Transformer):
+    """Takes a term list's matches, and adds their embeddings to the hidden states. These start at zero."""
+
+    def get_inputs(self) -> list[tf.Tensor]:
+        self.matches = keras.Input((None, 2), dtype="int32", name="Input-Matches")
+        return [*super().get_inputs(), self.matches]
+
+    def apply_main_layers(self, inputs: tf.Tensor, index: int) -> tf.Tensor:
+        hidden = super().apply_main_layers(inputs, index)
+        if index < self.num_hidden_layers - 1:
+            return hidden
+        return MatchEmbedding(MATCH_IDS, name=MATCHES)([hidden, self.matches])
+
+
 def position_limit(settings: dict[str, Any]) -> int:
     """The longest window that an encoder takes as it was pretrained."""
     return settings.get("max_position_embeddings", 512)
@@ -102,11 +119,13 @@ def build_encoder(config: ModelConfig, precision: str = "float32") -> Transforme
     settings, max_length, knowledge = config.encoder, config.max_length, config.knowledge
     bases, attributes = [_Fast, ARCHITECTURES[settings["model"]]], {}
     settings = settings | {"hierarchical_position": max_length > position_limit(settings) or None}
-    if knowledge and knowledge["fusion"] == "kbert":
+    if config.fusion == "kbert":
         if settings["model"] == "nezha":
             raise UserError("--fusion kbert needs soft positions, which nezha cannot take; use --fusion ernie")
         bases.insert(0, _KBert)
         settings["custom_position_ids"] = True
+    elif config.fusion == "terms":
+        bases.insert(0, _Terms)
     elif knowledge:
         bases.insert(0, _Ernie)
         attributes["entity_size"] = knowledge["entity_size"]

@@ -28,7 +28,7 @@ class Network:
 
     def __init__(self, config: ModelConfig, encoder: Transformer | None = None) -> None:
         self.config, self.encoder = config, encoder or build_encoder(config)
-        self.fusion = config.knowledge and config.knowledge["fusion"]
+        self.fusion = config.fusion
         with computing_in("float32"):
             self.heads = {head.name: build_head(head) for head in config.heads}
             # Wired as the original scripts wire it, so that its weights are saved in their order.
@@ -61,9 +61,11 @@ class Network:
     @property
     def signature(self) -> dict[str, tf.TensorSpec]:
         """The arrays that `encode` reads."""
-        specs = {"tokens": ([None, None], tf.int32)}
+        specs: dict[str, tuple] = {"tokens": ([None, None], tf.int32)}
         if self.fusion == "kbert":
             specs |= {"positions": specs["tokens"], "text_index": specs["tokens"], "visible": ([None] * 3, tf.bool)}
+        elif self.fusion == "terms":
+            specs["matches"] = [None, None, 2], tf.int32
         elif self.config.knowledge:
             vectors = [None, None, self.config.knowledge["entity_size"]]
             specs |= {"entity_ids": specs["tokens"], "entity_vectors": (vectors, tf.float32)}
@@ -75,6 +77,8 @@ class Network:
         inputs = [tokens, tf.zeros_like(tokens)] if self.encoder.segment_vocab_size else [tokens]
         if self.fusion == "kbert":
             inputs += [batch["positions"], batch["visible"]]
+        elif self.fusion == "terms":
+            inputs.append(batch["matches"])
         elif self.fusion:
             inputs += [batch["entity_vectors"], batch["entity_ids"] > 0]
         hidden, present = self.encoder.model(inputs), tokens

@@ -15,7 +15,7 @@ from gplinker.core.manifest import CONFIG, WEIGHTS, checksum, vocab_name
 from gplinker.inputs.tokenizer_file import TokenizerFile
 from gplinker.inputs.tokens import read_vocab
 from gplinker.models.download import download
-from gplinker.models.encoder import AGGREGATOR, ARCHITECTURES
+from gplinker.models.encoder import ARCHITECTURES, FUSION_LAYERS
 from gplinker.models.google_folder import GoogleCheckpoint
 from gplinker.models.hub_folder import only_file, read_json, read_tokenizer, read_weights, weight_files
 from gplinker.models.model_types import as_bert_fields, as_google_tensors, model_type_of
@@ -72,7 +72,7 @@ class Pretrained:
             return
         tensors, mapping, used = self.tensors(), network.encoder.variable_mapping(), set()
         for layer in network.encoder.model.layers:
-            if layer.trainable_weights and not layer.name.startswith(AGGREGATOR):
+            if layer.trainable_weights and not layer.name.startswith(FUSION_LAYERS):
                 if missing := [name for name in mapping[layer.name] if name not in tensors]:
                     raise UserError(f"{self.folder} lacks the tensor {missing[0]} of a {self.settings['model']} model")
                 assign(layer, [(name, tensors[name]) for name in mapping[layer.name]], self.folder)

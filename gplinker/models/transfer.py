@@ -10,7 +10,7 @@ from gplinker.core.errors import UserError, log
 from gplinker.decoding.joint.explain import in_words
 from gplinker.decoding.joint.features import feature_numbers
 from gplinker.decoding.joint.graph import GraphSchema
-from gplinker.models.encoder import AGGREGATOR
+from gplinker.models.encoder import FUSION_LAYERS
 from gplinker.models.heads import HEAD_PREFIX
 from gplinker.models.network import Network
 from gplinker.models.weights import Named, assign
@@ -20,10 +20,10 @@ AxisNames = dict[int, list[Any]]  # by axis, counted from the end
 
 def transfer(source: ModelConfig, layers: dict[str, list[Named]], network: Network, folder: Path) -> None:
     """Copies the encoder, and each head's weights for the labels that both have. New labels keep their start."""
-    if source.knowledge and source.knowledge["fusion"] == "ernie" and network.fusion != "ernie":
-        raise UserError(f"{folder} was trained with --fusion ernie, and its encoder needs that again")
+    if source.fusion not in (None, "kbert", network.fusion):
+        raise UserError(f"{folder} was trained with --fusion {source.fusion}, and its encoder needs that again")
     for layer in network.encoder.model.layers:
-        if layer.name in layers or not layer.name.startswith(AGGREGATOR):
+        if layer.name in layers or not layer.name.startswith(FUSION_LAYERS):
             assign(layer, layers.get(layer.name, []), folder)
     for old in (head for head in source.heads if head.name in network.heads):
         new, layer, values = network.config.head(old.name), network.heads[old.name], layers[HEAD_PREFIX + old.name]

@@ -1,125 +1,170 @@
-"""Distilling: a student with the teacher's lower layers and its heads learns the teacher's scores.
-
-The teacher scores every text once. Each cell that it finds at all plausible becomes a soft label, and on labelled
-texts that is averaged with the gold.
-"""
+"""Distilling: a student learns from a trained model. It is cut out of that model, or is a small pretrained encoder."""
 
 import dataclasses
-from collections.abc import Sequence
+import os
+import random
+from collections.abc import Callable, Sequence
+from functools import cache
 from importlib import import_module
-from itertools import batched
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
-import numpy as np
-from tqdm import tqdm
-
-from gplinker.backend import tf
-from gplinker.core.errors import UserError
-from gplinker.core.heads import POINTERS
-from gplinker.core.tasks import task_named
-from gplinker.core.windows import Arrays, Window
-from gplinker.decoding.scores import Cells
+from gplinker.core.config import ModelConfig
+from gplinker.core.errors import UserError, log
+from gplinker.core.records import Record
+from gplinker.core.tasks import TASKS
 from gplinker.inference.extractor import Extractor
-from gplinker.inputs.documents import joined
+from gplinker.inference.folder import ModelFolder
+from gplinker.inference.quantizing import quantized, sample
+from gplinker.inference.runtimes.cache import compiled_model
+from gplinker.inference.runtimes.compiled import OpenVinoRuntime, convert
 from gplinker.inputs.featurizer import Featurizer
-from gplinker.layers.span_pairs import SpanPairScorer
-from gplinker.losses.pointer import pointer_loss
-from gplinker.losses.span_pairs import span_pair_loss
+from gplinker.metrics.scoring import score
 from gplinker.models.encoder import build_encoder
-from gplinker.models.heads import head_outputs
-from gplinker.models.network import Network, Tensors
-from gplinker.models.pretrained import open_encoder
+from gplinker.models.heads import start_at_priors
+from gplinker.models.network import Network
+from gplinker.models.pretrained import Pretrained, open_encoder
+from gplinker.tools.students import lessons, sizing
+from gplinker.tools.students.pruning import Pruner
 from gplinker.training.corpus import labels_in, load_corpus, load_texts
-from gplinker.training.examples import Examples
-from gplinker.training.preparation import with_dropout
+from gplinker.training.encoder_choice import encoder_for
+from gplinker.training.examples import make_examples
+from gplinker.training.preparation import make_config, with_dropout
 from gplinker.training.run import Run
 from gplinker.training.settings import DistillSettings
+from gplinker.training.stages import held_out_texts
 from gplinker.training.validation import evaluator
 
-PLAUSIBLE = -4.0  # the lowest teacher logit that becomes a soft label
-GOLD_SHARE = 0.5
+DEFAULT_LAYERS = 4
+PRUNING_TOKENS, TIMED_TOKENS = 10_000, 3000
 
 
 def distill(model: str | Path, **given: Any) -> Extractor | None:
+    """Trains a student of `model`, with the options of `gplinker distill`, and reports on the two."""
     settings, source = DistillSettings.of(**given), open_encoder(Path(model))
-    if not source.ours or not all(head.kind in (*POINTERS, "grouped", "pairs") for head in source.ours.heads):
-        raise UserError(f"{model} is not a trained ner, re or ee model with GlobalPointer heads")
-    if settings.out.resolve() == source.folder.resolve():
-        raise UserError("--out is the teacher's own folder; choose another")
-    if settings.layers >= (depth := source.settings["num_hidden_layers"]):
-        raise UserError(f"--layers is {settings.layers}, and the teacher has only {depth}")
-    if (length := settings.max_length or source.ours.max_length) > source.ours.max_length:
-        raise UserError(f"--max-length is {length}, and the teacher reads windows of only {source.ours.max_length}")
-    run, task, corpus = Run(settings), task_named(source.ours.task), load_corpus(settings)
-    if source.ours.unit == "window":  # the student, too, must see that unrelated sentences have no links
-        half = len(corpus.train) // 2
-        pairs = batched(corpus.train[half:], 2, strict=False)
-        corpus = dataclasses.replace(corpus, train=[*corpus.train[:half], *map(joined, pairs)])
-    texts, teacher = corpus.texts + load_texts(settings.unlabelled, settings), Extractor.load(model)
-    encoder = with_dropout(source.settings, settings.dropout) | {"num_hidden_layers": settings.layers}
-    config = dataclasses.replace(teacher.config, encoder=encoder, max_length=length)
+    config = _teachers_config(source, settings)
+    run, script = Run(settings, always_int8=bool(settings.speedup)), import_module(TASKS[config.task].script)
+    corpus, raw, teacher = load_corpus(settings), load_texts(settings.unlabelled, settings), Extractor.load(model)
+    unquantised = cache(lambda: Extractor(teacher.featurizer, OpenVinoRuntime(compiled_model(ModelFolder.open(model)))))
+
+    # The texts. Without labels in them, the teacher's own predictions are the gold.
+    is_labelled = bool(labels_in(corpus.train, *TASKS[config.task].sections))
+    records = corpus.train if is_labelled else lessons.teacher_labels(teacher, corpus.texts)
+    held = set() if corpus.dev else held_out_texts(records, settings.seed)
+    dev = corpus.dev or [record for record in records if record["text"] in held]
+    records = [record for record in records if record["text"] not in held]
+    copies = lessons.varied_copies(records, len(raw), settings.seed)
+    copies = lessons.half_joined(copies) if config.unit == "window" else copies
+    raw += [record["text"] for record in copies]
+    timed = sample(teacher.featurizer, corpus.texts, TIMED_TOKENS)
+
+    # The student's size, and its first weights.
+    if settings.encoder:
+        source = encoder_for(corpus.texts, settings)
+        fresh = make_config(config.task, config.labels, config.heads, corpus.texts, source, settings)
+        length = settings.max_length or max(fresh.max_length, config.max_length)
+        config = dataclasses.replace(config, encoder=fresh.encoder, tokenizer=fresh.tokenizer, max_length=length)
+        initialize: Callable[[Network], None] = source.load_into
+    else:
+        config, initialize = _pruned(teacher, unquantised, source, records, timed, script, settings, run)
     student = Featurizer(config, source.vocab, teacher.featurizer.graph, teacher.featurizer.vectors)
-    windows = [(index, window) for index, group in enumerate(student.windows(texts)) for window in group]
-    taught = _teach(teacher, [window for _, window in windows])
-    labelled = len(corpus.train) if labels_in(corpus.train, task.sections[0]) else 0
-    targets = import_module(task.script).targets
 
-    def example(index: int) -> Arrays:
-        text, window = windows[index]
-        arrays = student.arrays(window)
-        gold = targets(corpus.train[text], window, config) if text < labelled else None
-        for name, (cells, logits) in taught[index].items():
-            truth = 1 / (1 + np.exp(-logits))
-            if gold is not None:
-                cells, truth = _with_gold(cells, truth, gold[f"gold_{name}"])
-            arrays |= {f"gold_{name}": cells.astype(np.int32), f"truth_{name}": truth.astype(np.float32)}
-        return arrays
-
-    lengths = [len(window.ids) for _, window in windows]
-    examples = Examples(
-        student,
-        lengths,
-        lambda indices, step: list(map(example, indices)),
-        [*corpus.train, *texts[len(corpus.train) :]],
-    )
+    if lessons.has_soft_labels(config) and not settings.encoder:
+        labelled, raw = (records, raw) if is_labelled else ([], [record["text"] for record in records] + raw)
+        examples, loss = lessons.soft_examples(teacher, student, labelled, raw, script.targets), lessons.soft_loss
+    else:
+        examples = make_examples(records + lessons.teacher_labels(teacher, raw), student, script.targets)
+        loss = script.loss
     with run.scope():
-        source.load_into(network := Network(config, build_encoder(config, run.precision)))
-    evaluate = evaluator(network, student, corpus.dev, settings.tune_threshold)
-    for epoch in run.epochs(network, _loss, examples, settings, source, corpus.dev):
+        network = Network(config, build_encoder(config, run.precision))
+        if settings.encoder:
+            start_at_priors(network.pointers(), examples.targets, examples.lengths)
+        initialize(network)
+    evaluate = evaluator(network, student, dev, settings.tune_threshold)
+    for epoch in run.epochs(network, loss, examples, settings, source, dev):
         if epoch.is_best(evaluate()):
             run.save(epoch)
-    return run.finish(corpus.train)
+    if finished := run.finish(records):
+        speedup = sizing.speedup_of(finished, unquantised(), timed)
+        log(f"The student is {speedup:.1f} times as fast as its unquantised teacher.")
+        where = "dev" if corpus.dev else "training texts that the student has not seen, though its teacher may have"
+        _log_scores(finished, unquantised(), dev or records, where if dev else "the training texts")
+    return finished
 
 
-def _loss(network: Network, batch: Tensors) -> tf.Tensor:
-    """The multilabel cross-entropy with soft labels, summed over every label of every head."""
-    hidden, mask = network.encode(batch)
-    losses = [
-        span_pair_loss(layer, hidden, mask, batch)[:, None]
-        if isinstance(layer, SpanPairScorer)
-        else pointer_loss(
-            head_outputs(layer, hidden, mask), batch[f"gold_{name}"], batch[f"truth_{name}"], mask_zero=True
+def _teachers_config(source: Pretrained, settings: DistillSettings) -> ModelConfig:
+    """Refuses what cannot work, before any data is read."""
+    if not (config := source.ours) or config.task not in TASKS:
+        raise UserError(f"{source.folder} is not a trained ner, re, ee or joint model")
+    if settings.out.resolve() == source.folder.resolve():
+        raise UserError("--out is the teacher's own folder; choose another")
+    if settings.encoder:
+        settings.refuse("cuts a student out of the teacher, so it cannot go with --encoder", "speedup", "layers")
+        return config
+    settings.refuse("needs --encoder", "architecture")
+    if settings.speedup and os.environ.get("TF_CONFIG"):
+        raise UserError("--speedup times one machine, so it cannot run under TF_CONFIG")
+    depth, layers = config.encoder["num_hidden_layers"], settings.layers or DEFAULT_LAYERS
+    if (settings.layers or 0) > depth or (not settings.speedup and layers >= depth):
+        raise UserError(f"--layers is {layers}, and the teacher has only {depth}")
+    if (settings.max_length or 0) > config.max_length:
+        raise UserError(
+            f"--max-length is {settings.max_length}, and the teacher reads windows of only {config.max_length}"
         )
-        for name, layer in network.heads.items()
-    ]
-    return tf.reduce_sum(tf.concat(losses, axis=1), axis=1)
+    return config
 
 
-def _teach(teacher: Extractor, windows: Sequence[Window]) -> dict[int, dict[str, Cells]]:
-    scored = tqdm(teacher.scored(windows), "The teacher reads", len(windows), unit=" windows", mininterval=2)
-    return {index: _plausible(scores) for index, scores in scored}
+def _pruned(
+    teacher: Extractor,
+    unquantised: Callable[[], Extractor],
+    source: Pretrained,
+    records: list[Record],
+    timed: Sequence[str],
+    script: ModuleType,
+    settings: DistillSettings,
+    run: Run,
+) -> tuple[ModelConfig, Callable[[Network], None]]:
+    """The configuration of a student that is cut out of the teacher, and what gives a network its weights."""
+    featurizer, rng = teacher.featurizer, random.Random(settings.seed)
+    examples = make_examples(rng.sample(records, min(len(records), 1000)), featurizer, script.targets, hide_rate=0)
+    if not examples.lengths:
+        raise UserError("the training data holds no text")
+    count = max(PRUNING_TOKENS * len(examples.lengths) // sum(examples.lengths), 1)
+    chosen = examples.batch(rng.sample(range(len(examples.lengths)), min(count, len(examples.lengths))), 0)
+    log("Ranking the teacher's heads and inner units.")
+    pruner = Pruner(
+        ModelFolder.open(source.folder).network("float32" if run.precision == "float16" else run.precision),
+        script.loss,
+        chosen,
+    )
+    length, weights = settings.max_length or teacher.config.max_length, {}
+
+    def config_of(sizes: sizing.Sizes) -> ModelConfig:
+        return dataclasses.replace(teacher.config, encoder=with_dropout(sizes, settings.dropout), max_length=length)
+
+    def cut(sizes: sizing.Sizes) -> Network:
+        pruner.fill(network := Network(config_of(sizes)))
+        weights[sizing.describe(sizes)] = network.model.get_weights()
+        return network
+
+    def measure(sizes: sizing.Sizes) -> float:
+        int8 = quantized(convert(cut(sizes)), featurizer, timed).model
+        return sizing.speedup_of(Extractor(featurizer, OpenVinoRuntime(int8)), unquantised(), timed)
+
+    earlier = run.folder.earlier_identity()
+    if not settings.speedup:
+        sizes = teacher.config.encoder | {"num_hidden_layers": settings.layers or DEFAULT_LAYERS}
+    elif (earlier.get("speedup"), earlier.get("layers")) == (settings.speedup, settings.layers):
+        sizes = earlier["sizes"]  # timing them again might choose others
+    else:
+        sizes = sizing.search(teacher.config.encoder, settings.speedup, settings.layers, measure)
+    start = weights.get(sizing.describe(sizes)) or cut(sizes).model.get_weights()
+    return config_of(sizes), lambda network: network.model.set_weights(start)
 
 
-def _plausible(scores: dict[str, Any]) -> dict[str, Cells]:
-    """The teacher's logits that become soft labels, by the name of their targets."""
-    cells = {name: head.cells(PLAUSIBLE) for name, head in scores.items()}
-    if pairs := scores.get("pairs"):
-        cells["mentions"] = np.pad(pairs.spans, [(0, 0), (1, 0)]), pairs.logits
-    return cells
-
-
-def _with_gold(cells: np.ndarray, truth: np.ndarray, gold: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    shares = np.concatenate([(1 - GOLD_SHARE) * truth, np.full(len(gold), GOLD_SHARE)])
-    merged, rows = np.unique(np.concatenate([cells, gold]), axis=0, return_inverse=True)
-    return merged, np.bincount(rows.ravel(), shares, len(merged))
+def _log_scores(student: Extractor, teacher: Extractor, records: Sequence[Record], where: str) -> None:
+    ours, theirs = (score(records, model.predict(records), model.config) for model in (student, teacher))
+    log(f"F1 on {where}:")
+    for section in filter(theirs.__contains__, ours):
+        log(f"  {section}: teacher {theirs[section]['f1']:.2%}, student {ours[section]['f1']:.2%}")

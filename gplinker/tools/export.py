@@ -1,12 +1,13 @@
 """`gplinker export`: a folder for another engine, checked against the .h5 before it is put in place."""
 
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
 from gplinker.backend import tf
 from gplinker.core.errors import UserError, refuse_unused
-from gplinker.core.manifest import EXPORT_FILES, WEIGHTS
+from gplinker.core.manifest import EXPORT_FILES, RANGES, WEIGHTS
 from gplinker.core.replacing import new_model_folder, refuse_to_replace
 from gplinker.core.settings import UserPath
 from gplinker.data.options import ReadingOptions
@@ -66,6 +67,8 @@ def export(
         else:
             _WRITERS[to](network := folder.network(), path)
             report = {"largest_difference": largest_difference(network, ModelFolder.open(path))}
+            if to == "openvino" and folder.ranges:
+                shutil.copyfile(folder.path / RANGES, path / RANGES)
     return {"out": str(out), "to": to} | report
 
 

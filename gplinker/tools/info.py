@@ -32,7 +32,7 @@ def model_info(model: str | Path) -> dict[str, Any]:
             "layers": encoder.get("num_hidden_layers"),
             "hidden_size": encoder.get("hidden_size"),
         },
-        "knowledge": config.knowledge and config.knowledge["fusion"],
+        "knowledge": config.fusion,
         "window": config.max_length,
         "unit": config.unit,
         "threshold": config.threshold,

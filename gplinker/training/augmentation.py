@@ -1,30 +1,39 @@
 """Varies the texts at each step: names are swapped for others of their kind, and unrelated texts are joined."""
 
+import copy
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, cast
 
 from gplinker.core.config import ModelConfig
 from gplinker.core.records import Place, Record, copied, offsets, spans_of
 from gplinker.inputs.documents import joined
-from gplinker.training.settings import TaskSettings
+from gplinker.training.relation_labels import typed_spans
+from gplinker.training.settings import TrainingSettings
 
 SWAP_RATE = 0.3
 SWAP_FROM_EPOCHS = 6  # in a shorter run the model has no time to learn names by heart
+
+Kind = tuple[str, ...]  # all the types and roles of one span
+Names = dict[Kind, list[str]]
 
 
 class Augmenter:
     """Swapping makes a model read links from the context, and not from the names. Joining shows a model whose windows
     hold several sentences that unrelated ones have no links. Both follow from the seed and the step alone."""
 
-    def __init__(self, records: Sequence[Record], config: ModelConfig, settings: TaskSettings) -> None:
+    def __init__(self, records: Sequence[Record], config: ModelConfig, settings: TrainingSettings) -> None:
+        self._rate = SWAP_RATE
         self._seed, self._room = settings.seed, config.max_length if config.unit == "window" else 0
-        self._names: dict[tuple[str, ...], list[str]] = defaultdict(list)
-        if config.has_links and settings.recipe != "original" and settings.epochs_for(len(records)) >= SWAP_FROM_EPOCHS:
-            for record in records:
-                for (start, end), kind in _swappable(record).items():
-                    self._names[kind].append(record["text"][start:end])
+        is_long = not settings.is_original and settings.epochs_for(len(records)) >= SWAP_FROM_EPOCHS
+        self._names = names_by_kind(records) if config.has_links and is_long else {}
+
+    def swapping(self, names: Names, rate: float = SWAP_RATE) -> Augmenter:
+        """A copy that swaps in these names."""
+        other = copy.copy(self)
+        other._names, other._rate = names, rate
+        return other
 
     def __bool__(self) -> bool:
         return bool(self._room or self._names)
@@ -32,34 +41,49 @@ class Augmenter:
     def __call__(self, records: list[Record], longest: int, step: int) -> list[Record]:
         """A batch's records, varied. `longest` is the length of the longest one's window."""
         rng = random.Random(f"{self._seed} {step}")
-        records = [self._swapped(record, rng) for record in records] if self._names else records
+        records = [swapped(record, self._names, self._rate, rng) for record in records] if self._names else records
         size = rng.choice([1, *(size for size in (2, 4) if size * longest <= self._room)])
         return (
             records if size == 1 else [joined(records[first : first + size]) for first in range(0, len(records), size)]
         )
 
-    def _swapped(self, record: Record, rng: random.Random) -> Record:
-        record = copied(record)
-        for (start, end), kind in sorted(_swappable(record).items(), reverse=True):
-            if rng.random() < SWAP_RATE:
-                name = rng.choice(self._names[kind])
-                record["text"], shift = record["text"][:start] + name + record["text"][end:], len(name) - (end - start)
-                for span in cast(Any, filter(offsets, spans_of(record))):
-                    if span["start"] == start:
-                        span.update(text=name, end=end + shift)
-                    elif span["start"] >= end:
-                        span.update(start=span["start"] + shift, end=span["end"] + shift)
-        return record
+
+def swapped(record: Record, names: Names, rate: float, rng: random.Random) -> Record:
+    """A copy of the record, in which each name is replaced by one of its kind with the probability `rate`."""
+    record = copied(record)
+    for (start, end), kind in sorted(swappable(record).items(), reverse=True):
+        if rng.random() < rate and names.get(kind):
+            name = rng.choice(names[kind])
+            record["text"], shift = record["text"][:start] + name + record["text"][end:], len(name) - (end - start)
+            for span in cast(Any, filter(offsets, spans_of(record))):
+                if span["start"] == start:
+                    span.update(text=name, end=end + shift)
+                elif span["start"] >= end:
+                    span.update(start=span["start"] + shift, end=span["end"] + shift)
+    return record
 
 
-def _swappable(record: Record) -> dict[Place, tuple[str, ...]]:
-    """Each entity or argument that overlaps no other span, with its kind: all its types and roles."""
+def names_by_kind(records: Iterable[Record]) -> Names:
+    names = defaultdict(list)
+    for record in records:
+        for (start, end), kind in swappable(record).items():
+            names[kind].append(record["text"][start:end])
+    return dict(names)
+
+
+def swappable(record: Record) -> dict[Place, Kind]:
+    """Each entity or argument that overlaps no other span, with its kind."""
     kinds = defaultdict(set)
-    for entity in record["entities"]:
+    for entity in typed_spans(record):
         kinds[offsets(entity)].add(entity["label"])
     for event in record["events"]:
         for argument in event["arguments"]:
             kinds[offsets(argument)].add(argument["role"])
+    typed = set(kinds)
+    for relation in record["relations"]:
+        for end in ("subject", "object"):
+            if (place := offsets(relation[end])) not in typed:  # type: ignore[literal-required]
+                kinds[place].add(f"{end} of {relation['label']}")
     triggers = {offsets(event["trigger"]) for event in record["events"]}
     places, alone, reach = sorted(set(filter(None, map(offsets, spans_of(record))))), {}, 0
     for place, following in zip(places, [*places[1:], (len(record["text"]), 0)], strict=False):

@@ -30,7 +30,7 @@ def inherit[Settings: TaskSettings](settings: Settings, task: str, pretrained: P
     kept: dict[str, Any] = {}
     if knowledge := pretrained.ours.knowledge:
         kept |= {"knowledge": pretrained.folder / GRAPH, "fusion": knowledge["fusion"]}
-        if knowledge["fusion"] == settings.fusion:
+        if "fusion" not in settings.model_fields_set or knowledge["fusion"] == settings.fusion:
             kept |= knowledge.get("tree", {})
     if old := old_model(task, pretrained):
         settings, layer = settings.for_fine_tuning(), old.heads[0].arguments
@@ -58,15 +58,16 @@ def with_old_labels(corpus: Corpus, task: str, pretrained: Pretrained) -> Corpus
     teacher = Extractor.load(pretrained.folder)
     wanted = set(old.labels).intersection(corpus.schema.labels) if corpus.schema else None
     if is_soft := len(old.heads) == 1 and HEADS[old.heads[0].kind].is_pointer:
-        teacher.config.flat = False
-        teacher = Extractor(teacher.featurizer, teacher.runtime, PLAUSIBLE)
+        teacher = teacher.with_overlaps()
 
     if absent := sorted(set(old.labels if wanted is None else wanted) - labels_in(corpus.train, *_SECTIONS)):
         log(f"The new data has no {', '.join(absent)}, so the old model labels these in it.")
     present = {section: labels_in(corpus.train, section) for section in _SECTIONS}
     roles = {label for record in corpus.train for label, _ in items(record, "arguments")}
     records = []
-    for record, found in zip(cast(Any, corpus.train), cast(Any, teacher.predict(corpus.texts)), strict=True):
+    for record, found in zip(
+        cast(Any, corpus.train), cast(Any, teacher.predict(corpus.texts, PLAUSIBLE if is_soft else None)), strict=True
+    ):
         record = record | {"events": [_with_old_roles(event, found["events"], roles) for event in record["events"]]}
         for section in _SECTIONS:
             record[section] = record[section] + [

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gplinker.core.errors import UserError
-from gplinker.core.records import Record, check_text
+from gplinker.core.records import PRELABELLED, Record, check_text
 from gplinker.data.empty_texts import without_unreached
 from gplinker.data.options import ReadingOptions
 from gplinker.data.reading import parse_record, read_records, read_texts
@@ -63,6 +63,8 @@ def load_corpus(settings: TaskSettings | DistillSettings) -> Corpus:
             name, records = "the list of records", [parse_record(record, schema) for record in source]
         if not records:
             raise UserError(f"{name} holds no records")
+        if any(record.get(PRELABELLED) for record in records):  # nobody claims that an empty one holds nothing
+            return records
         is_labelled = labels_in(records, "entities", "relations", "events")
         return (
             without_unreached(records, name, settings.empty_texts)

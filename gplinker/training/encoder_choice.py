@@ -12,7 +12,7 @@ from gplinker.inputs.folding import fold_characters
 from gplinker.inputs.tokens import Tokenizer
 from gplinker.inputs.wordpiece import IDEOGRAPH
 from gplinker.models.pretrained import Pretrained, open_encoder
-from gplinker.training.settings import DEFAULT_ENCODER, Encoder
+from gplinker.training.settings import DEFAULT_ENCODER, DistillSettings, Encoder
 
 ENGLISH_ENCODER, MULTILINGUAL_ENCODER = "google-bert/bert-base-cased", "FacebookAI/xlm-roberta-base"
 SAMPLE_TEXTS, SAMPLE_CHARACTERS = 500, 1000  # spread evenly over the data, and from the start of each
@@ -41,16 +41,16 @@ def script_of(texts: Sequence[str]) -> Script:
     return Script("neither mostly Chinese nor English prose", MULTILINGUAL_ENCODER, share)
 
 
-def choose_encoder(texts: Sequence[str], settings: Encoder, weights: bool = True) -> Pretrained:
+def choose_encoder(texts: Sequence[str], settings: Encoder | DistillSettings, weights: bool = True) -> Pretrained:
     """Opens `--encoder`, or without it the encoder for the texts' script."""
-    name = settings.encoder
+    name = settings.encoder or DEFAULT_ENCODER
     if "encoder" not in settings.model_fields_set:
         description, name, _ = script_of(texts)
         log(f"The data is {description}, so the encoder is {name}. --encoder chooses another.")
     return open_encoder(name, settings.architecture, weights)
 
 
-def encoder_for(texts: Sequence[str], settings: Encoder) -> Pretrained:
+def encoder_for(texts: Sequence[str], settings: Encoder | DistillSettings) -> Pretrained:
     """The encoder to train on these texts. One that cannot read them is refused."""
     if (pretrained := choose_encoder(texts, settings)).ours:
         ModelFolder.open(pretrained.folder)  # a damaged vocabulary must not pass for one of another language

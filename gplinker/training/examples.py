@@ -1,7 +1,9 @@
 """Training examples: each window of each record, with its targets."""
 
-from collections.abc import Callable, Iterable, Sequence
+import random
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from gplinker.training.augmentation import Augmenter
 
 # A window's targets. Arrays named `gold…` are padded with −1, and the last axis of a 2-D one has a fixed width.
 MakeTargets = Callable[[Record, Window, ModelConfig], Arrays]
+HIDE_RATE = 0.2  # of a term list's matches, so that the model also learns to do without them
 
 
 @dataclass
@@ -23,10 +26,17 @@ class Examples:
     batch: Callable[[list[int], int], list[Arrays]]  # the arrays of some examples, given their indices and the step
     source: Sequence[Any]  # the records or texts that they were made from, so that --resume can tell if it changed
     targets: Sequence[Arrays] = ()
+    make_targets: MakeTargets | None = None  # with these two, other records can become examples in the same way
+    augment: Augmenter | None = None
 
 
 def make_examples(
-    records: Sequence[Record], featurizer: Featurizer, make_targets: MakeTargets, augment: Augmenter | None = None
+    records: Sequence[Record],
+    featurizer: Featurizer,
+    make_targets: MakeTargets,
+    augment: Augmenter | None = None,
+    hide_rate: float = HIDE_RATE,
+    hidden: Container[int] = (),
 ) -> Examples:
     """One example for each window of each record.
 
@@ -35,6 +45,7 @@ def make_examples(
         featurizer: cuts the windows, and makes the encoder's inputs.
         make_targets: gives the targets of a record that lie in one window.
         augment: varies the texts of each batch that have a window to themselves.
+        hide_rate, hidden: with `--fusion terms`, the share of matches that are left out, and the terms that always are.
     """
     by_record = zip(records, featurizer.windows([record["text"] for record in records]), strict=True)
     rows = [(record, window, len(windows) == 1) for record, windows in by_record for window in windows]
@@ -42,20 +53,21 @@ def make_examples(
     lengths = [len(window.ids) for _, window, _ in rows]
 
     def batch(indices: list[int], step: int) -> list[Arrays]:
+        rng, inputs = random.Random(step), featurizer.arrays
+        if featurizer.config.fusion == "terms":
+            inputs = partial(inputs, hides=lambda term: term in hidden or rng.random() < hide_rate)
         whole = [index for index in indices if augment and rows[index][2]]
-        arrays = [featurizer.arrays(rows[index][1]) | targets[index] for index in indices if index not in whole]
+        arrays = [inputs(rows[index][1]) | targets[index] for index in indices if index not in whole]
         varied = (
             augment([rows[index][0] for index in whole], max(lengths[index] for index in whole), step)
             if augment and whole
             else []
         )
         for record, windows in zip(varied, featurizer.windows([record["text"] for record in varied]), strict=True):
-            arrays += [
-                featurizer.arrays(window) | make_targets(record, window, featurizer.config) for window in windows
-            ]
+            arrays += [inputs(window) | make_targets(record, window, featurizer.config) for window in windows]
         return arrays
 
-    return Examples(featurizer, lengths, batch, records, targets)
+    return Examples(featurizer, lengths, batch, records, targets, make_targets, augment)
 
 
 def target_indices(rows: Iterable[tuple[int, int, int]]) -> np.ndarray:

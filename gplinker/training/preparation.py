@@ -16,6 +16,7 @@ from gplinker.inputs.featurizer import Featurizer
 from gplinker.inputs.sentences import sentence_ends
 from gplinker.inputs.tokens import Tokenizer
 from gplinker.knowledge.graph import Graph
+from gplinker.knowledge.matches import commonest_types
 from gplinker.knowledge.vectors import EntityVectors
 from gplinker.models.encoder import position_limit
 from gplinker.models.pretrained import Pretrained
@@ -46,15 +47,16 @@ def make_config(
     """A model on the pretrained encoder, with a window that fits the texts and is no shorter than an old model's."""
     if pretrained.ours:
         ModelFolder.open(pretrained.folder).verify_all()
-    is_original = getattr(settings, "recipe", "") == "original"
-    tokenizer: dict[str, Any] = pretrained.tokenizer | {"fold": not is_original}
+    tokenizer: dict[str, Any] = pretrained.tokenizer | {"fold": not settings.is_original}
     limit = position_limit(pretrained.settings)
     shortest = pretrained.ours.max_length if pretrained.ours else 0
     length = settings.max_length or max(fitted_length(texts, Tokenizer(pretrained.vocab, **tokenizer), limit), shortest)
     if length > limit**2:
         raise UserError(f"--max-length is {length}, and this encoder's hierarchical positions end at {limit**2}")
-    encoder = with_dropout(pretrained.settings, settings.dropout)
-    return ModelConfig(task, labels, heads, encoder, tokenizer, length, unit="text" if is_original else "window")
+    encoder = with_dropout(pretrained.settings, settings.dropout_for(len(texts) or 1))
+    return ModelConfig(
+        task, labels, heads, encoder, tokenizer, length, unit="text" if settings.is_original else "window"
+    )
 
 
 def fit_to_links(
@@ -87,7 +89,7 @@ def make_featurizer(
     """What turns a task's texts into windows and arrays. It holds the new model's configuration, as `config`."""
     config = make_config(task, labels, heads, corpus.texts, pretrained, settings)
     config.symmetric = list(getattr(settings, "symmetric", ()))
-    if settings.recipe != "original":
+    if not settings.is_original:
         fit_to_links(config, corpus.train, pretrained, settings)
     if settings.knowledge is None:
         settings.refuse("needs --knowledge", "fusion", "entity_vectors", "soft_positions", "visible_matrix")
@@ -95,10 +97,15 @@ def make_featurizer(
     graph = Graph.load(
         settings.knowledge, "utf-8" if settings.knowledge.parent == pretrained.folder else settings.encoding
     )
-    if settings.fusion == "ernie":
+    if settings.fusion != "kbert":
         settings.refuse("is for --fusion kbert", "soft_positions", "visible_matrix")
+    if settings.fusion == "ernie":
         return with_entity_vectors(config, graph, pretrained, settings)
     settings.refuse("is for --fusion ernie", "entity_vectors")
+    if settings.fusion == "terms":
+        known = (pretrained.ours.knowledge or {}).get("types", ()) if pretrained.ours else ()
+        config.knowledge = {"fusion": "terms", "types": commonest_types(graph, known)}
+        return Featurizer(config, pretrained.vocab, graph)
     positions = max(config.max_length, position_limit(pretrained.settings))
     switches = {"soft_positions": settings.soft_positions, "visible_matrix": settings.visible_matrix}
     config.knowledge = {"fusion": "kbert", "tree": {"max_position": positions, **switches}}

@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -18,6 +18,7 @@ from gplinker.core.manifest import (
     CURVE,
     GRAPH,
     LOG,
+    RANGES,
     TOKENIZER,
     VECTORS,
     VOCAB,
@@ -30,7 +31,7 @@ from gplinker.core.settings import flag
 from gplinker.inference.folder import UNFINISHED_RUN, ModelFolder
 from gplinker.training.curve import draw_curve
 
-_WRITTEN = [WEIGHTS, CONFIG, VOCAB, TOKENIZER, GRAPH, VECTORS, LOG, CURVE]
+_WRITTEN = [WEIGHTS, CONFIG, VOCAB, TOKENIZER, GRAPH, VECTORS, RANGES, LOG, CURVE]
 
 
 class OutputOptions(Protocol):
@@ -61,6 +62,7 @@ class RunFolder:
         self._replaces = self._work / "replaces.txt"  # identifies the model that was there when the run began
         self._logs = self.path
         self.identity: dict[str, Any] = {}
+        self.finishing: Callable[[ModelFolder], None] = lambda _: None  # may add to the kept model before it is final
         if chief:
             self._refuse(may_replace=options.overwrite or options.resume)  # `is_done` decides about --resume
 
@@ -98,6 +100,28 @@ class RunFolder:
         """Keeps the model that `write` puts into an empty folder, as the run's best so far."""
         with new_model_folder(self._work / STAGED, overwrite=True) as path:
             write(path)
+
+    def remembered(self, name: str, compute: Callable[[], Any]) -> Any:
+        """A JSON value that depends on the weights of one moment. A resumed run reads it, and does not compute it."""
+        if (path := self._work / f"{name}.json").exists():
+            return json.loads(path.read_bytes())
+        content = json.dumps(compute())
+        if self.chief:
+            with whole_file(path) as file:
+                file.write(content)
+        return json.loads(content)
+
+    def earlier_identity(self) -> dict[str, Any]:
+        """Under --resume, the identity of the run that is in the folder, whether finished or not."""
+        with suppress(OSError, ValueError, KeyError):
+            if self._options.resume:
+                latest = self._latest()
+                return (
+                    json.loads((latest / "run.json").read_bytes())["identity"]
+                    if latest
+                    else ModelConfig.load(self.path / CONFIG).training
+                )
+        return {}
 
     def checkpoint(self, state: tf.train.Checkpoint, progress: Progress) -> None:
         """The older checkpoint goes only once the new one is whole."""
@@ -166,6 +190,7 @@ class RunFolder:
                 shutil.copyfile(self._logs / name, best.path / name)
         with writing_in(best.path):  # clears what a killed `keep` left
             pass
+        self.finishing(best)
         commit(self._work, self.path, may_replace, self._own_logs())
 
     def _latest(self) -> Path | None:
@@ -180,5 +205,5 @@ class RunFolder:
                 return Progress(**saved["progress"])
         except (ValueError, tf.errors.OpError) as error:
             raise UserError(f"cannot resume: {checkpoint} is damaged; use --overwrite instead") from error
-        names = ", ".join("the data" if name == "data" else flag(name) for name in changed)
+        names = ", ".join(f"the {name}" if name in ("data", "sizes") else flag(name) for name in changed)
         raise UserError(f"cannot resume {self.path}: {names} changed since the checkpoint; use --overwrite instead")

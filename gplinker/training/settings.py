@@ -24,6 +24,8 @@ from gplinker.inputs.windows import MIN_LENGTH
 DEFAULT_ENCODER = "google-bert/bert-base-chinese"
 MAX_LENGTH = 4096
 MAX_EPOCHS = 20
+DROPOUT_FROM_EPOCHS = 8
+BASE_WIDTH = 768  # BERT-base's
 
 # What all the original scripts have in common: float32, one constant rate, shuffled batches, a threshold of 0.
 _ORIGINAL = {
@@ -49,6 +51,7 @@ def _sources(data: Any) -> tuple[str | list[Any], ...]:
 
 
 Data = Annotated[Any, AfterValidator(_sources), Field(json_schema_extra={"action": "append", "metavar": "FILE"})]
+EncoderName = Annotated[str, BeforeValidator(lambda name: fspath(name) if isinstance(name, PathLike) else name)]
 Labels = Annotated[
     tuple[str, ...],
     BeforeValidator(lambda labels: [labels] if isinstance(labels, str) else labels),
@@ -64,7 +67,14 @@ class Essentials(Settings):
     out: UserPath = Field(json_schema_extra={"action": "store"})
     """the model folder to write"""
     epochs: PositiveInt | None = None
-    """by default 2 to 20, more for less data"""
+    """by default 1 to 20, more for less data"""
+
+
+class RawText(Settings):
+    """Raw text."""
+
+    unlabelled: Data = ()
+    """texts with no labels, which the model labels and then learns from; may be repeated"""
 
 
 class Validation(Settings):
@@ -85,9 +95,7 @@ class Validation(Settings):
 class Encoder(Settings):
     """The encoder."""
 
-    encoder: Annotated[str, BeforeValidator(lambda name: fspath(name) if isinstance(name, PathLike) else name)] = (
-        DEFAULT_ENCODER
-    )
+    encoder: EncoderName = DEFAULT_ENCODER
     """a Hugging Face NAME or NAME@REVISION, a checkpoint folder, or one of our models to go on from; unless set, data
     that is not Chinese gets an English or a multilingual encoder"""
     architecture: str | None = None
@@ -115,7 +123,7 @@ class Optimisation(Settings):
     max_length: Annotated[int, Field(ge=MIN_LENGTH, le=MAX_LENGTH)] | None = None
     """tokens in a window; by default fitted to the data"""
     learning_rate: NonNegativeFloat = 1e-4
-    """the encoder's peak rate"""
+    """the encoder's peak rate; unless set, higher for an encoder that is narrower than BERT-base"""
     head_learning_rate: NonNegativeFloat = 3e-3
     """the heads' peak rate; unless set, never below the encoder's"""
     schedule: Literal["linear", "constant"] = "linear"
@@ -129,7 +137,7 @@ class Optimisation(Settings):
     ema: float = Field(0.0, ge=0, lt=1)
     """the decay of a moving average of the weights; by default none is kept"""
     dropout: Annotated[float, Field(ge=0, le=0.9)] | None = None
-    """in place of the encoder's own rate"""
+    """by default the encoder's own rate, but none in a run of under 8 epochs"""
     by_length: bool = True
     """put windows of similar length in one batch"""
     seed: int = Field(0, ge=0, lt=2**31)
@@ -148,8 +156,8 @@ class Graph(Settings):
 class Fusion(Graph):
     """How knowledge enters the encoder."""
 
-    fusion: Literal["kbert", "ernie"] = "kbert"
-    """as K-BERT's extra tokens, or as THU-ERNIE's entity vectors"""
+    fusion: Literal["terms", "kbert", "ernie"] = "terms"
+    """as an embedding of each match, as K-BERT's extra tokens, or as THU-ERNIE's entity vectors"""
     soft_positions: bool = True
     """K-BERT's soft positions"""
     visible_matrix: bool = True
@@ -176,6 +184,7 @@ class Running(Settings):
 class TrainingSettings(Essentials, Optimisation, Running, ReadingOptions):
     original: ClassVar[dict[str, Any]] = {}  # what `--recipe original` changes
     min_epochs: ClassVar[int] = 4  # the default for a large corpus
+    freezes_embeddings: ClassVar[bool] = False  # even with --freeze 0
     _target_steps: int = 1000  # and what sets it for a small one
 
     @model_validator(mode="before")
@@ -189,6 +198,18 @@ class TrainingSettings(Essentials, Optimisation, Running, ReadingOptions):
                 {"head_learning_rate": given.get("learning_rate", cls.original["learning_rate"])} | cls.original | given
             )
         return given
+
+    @property
+    def is_original(self) -> bool:
+        return getattr(self, "recipe", None) == "original"
+
+    def dropout_for(self, examples: int) -> float | None:
+        """None stands for the encoder's own rate."""
+        return self.dropout
+
+    def rate_for(self, width: int) -> float:
+        """The peak learning rate for an encoder with this hidden size."""
+        return self.learning_rate
 
     @property
     def head_rate(self) -> float:
@@ -216,8 +237,17 @@ class TrainingSettings(Essentials, Optimisation, Running, ReadingOptions):
                 raise UserError(f"{flag(name)} {reason}")
 
 
-class TaskSettings(TrainingSettings, Validation, Encoder, Heads, Fusion):
-    help_order = (Essentials, Validation, Encoder)
+class TaskSettings(TrainingSettings, Validation, RawText, Encoder, Heads, Fusion):
+    help_order = (Essentials, Validation, RawText, Encoder)
+
+    def dropout_for(self, examples: int) -> float | None:
+        """A short run has no time to overfit, and dropout only slows it down."""
+        is_short = not self.is_original and self.epochs_for(examples) < DROPOUT_FROM_EPOCHS
+        return 0.0 if self.dropout is None and is_short else self.dropout
+
+    def rate_for(self, width: int) -> float:
+        is_set = "learning_rate" in self.model_fields_set
+        return self.learning_rate if is_set else self.learning_rate * min((BASE_WIDTH / width) ** 1.5, 3)
 
 
 class _Nesting(Settings):
@@ -261,9 +291,16 @@ class _Search(Settings):
 
 class EntitySettings(TaskSettings, _Nesting):
     original = _ORIGINAL | {"head": "standard", "max_length": 256, "epochs": 10, "flat": False}
-    min_epochs = 2  # on 10,000 texts, more only overfit
+    min_epochs = 1
+    _target_steps: int = 200
 
     head: Literal[*POINTERS, "crf"] | None = None  # type: ignore[valid-type]
+
+    def epochs_for(self, examples: int) -> int:
+        """Entities are learnt sooner than links: 7 epochs on 500 texts, 3 on 3,000, and 1 on 10,000."""
+        return self.epochs or min(
+            max(super().epochs_for(examples), round((1400 / self.steps_per_epoch(examples)) ** 0.5)), MAX_EPOCHS
+        )
 
 
 class RelationSettings(TaskSettings, _Pairs, _Symmetry, _Types):
@@ -292,18 +329,26 @@ class JointSettings(TaskSettings, _Nesting, _Symmetry, _Search):
 class _Student(Settings):
     """The student."""
 
-    layers: PositiveInt = 4
-    """the student's layers"""
-    unlabelled: Data = ()
-    """more texts for the teacher to label; may be repeated"""
+    speedup: Annotated[float, Field(gt=1, le=100)] | None = None
+    """how many times as fast as its unquantised teacher the student must be, on this machine"""
+    layers: PositiveInt | None = None
+    """the student's layers; by default fitted to --speedup, or else 4"""
+    encoder: EncoderName | None = None
+    """a small pretrained encoder to start from, with any vocabulary; by default a part of the teacher"""
+    architecture: str | None = None
+    """of a checkpoint that does not show it, such as roformer"""
 
 
-class DistillSettings(TrainingSettings, Validation, _Student):
-    help_order = (Essentials, _Student, Validation)
+class DistillSettings(TrainingSettings, Validation, RawText, _Student):
+    help_order = (Essentials, _Student, RawText, Validation)
+
+    min_epochs = 2
+    freezes_embeddings = True
 
     learning_rate: NonNegativeFloat = 2e-4
     head_learning_rate: NonNegativeFloat = 1e-3
     freeze: NonNegativeInt | None = 0
+    dropout: Annotated[float, Field(ge=0, le=0.9)] | None = 0.0
 
 
 class _Masking(Settings):

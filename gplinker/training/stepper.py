@@ -12,7 +12,7 @@ from gplinker.backend import keras, tf
 from gplinker.core.windows import Arrays
 from gplinker.inputs.batches import pad
 from gplinker.layers.fast import training_with
-from gplinker.models.encoder import AGGREGATOR
+from gplinker.models.encoder import AGGREGATOR, MATCHES
 from gplinker.models.heads import HEAD_PREFIX
 from gplinker.models.network import Network, Tensors
 from gplinker.training.settings import TrainingSettings
@@ -41,12 +41,13 @@ def _peak_rate(weight: str, options: TrainingSettings) -> float:
         return (options.learning_rate * options.head_rate) ** 0.5
     if weight.startswith(f"{HEAD_PREFIX}pairs/links"):  # a wide two-layer classifier needs smaller steps than a pointer
         return options.head_rate / 3
-    return options.head_rate if weight.startswith(HEAD_PREFIX) else options.learning_rate
+    return options.head_rate if weight.startswith((HEAD_PREFIX, MATCHES)) else options.learning_rate
 
 
-def _is_frozen(weight: tf.Variable, layers: int) -> bool:
-    numbered = re.match(r"Transformer-(\d+)-", weight.name)
-    return int(numbered[1]) < layers if numbered else layers > 0 and weight.name.startswith("Embedding-")
+def _is_frozen(weight: tf.Variable, options: TrainingSettings) -> bool:
+    if numbered := re.match(r"Transformer-(\d+)-", weight.name):
+        return int(numbered[1]) < (options.freeze or 0)
+    return bool(options.freeze or options.freezes_embeddings) and weight.name.startswith("Embedding-")
 
 
 class Stepper:
@@ -54,7 +55,7 @@ class Stepper:
 
     def __init__(self, network: Network, loss: Loss, sample: Arrays, options: TrainingSettings) -> None:
         self.strategy, self._loss, self._options = tf.distribute.get_strategy(), partial(loss, network), options
-        self.weights = [w for w in network.model.trainable_weights if not _is_frozen(w, options.freeze or 0)]
+        self.weights = [w for w in network.model.trainable_weights if not _is_frozen(w, options)]
         self._adam = self._optimizer = _Adam(options)
         self._adam._create_all_weights(self.weights)
         self._scales_loss = options.precision == "float16"

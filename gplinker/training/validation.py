@@ -1,11 +1,13 @@
 """Scores a network on dev data through the prediction pipeline, and chooses its threshold."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, cast
 
 from gplinker.core.records import Record
 from gplinker.core.tasks import TASKS
+from gplinker.decoding.scores import logit_of
 from gplinker.inference.extractor import Extractor
 from gplinker.inference.runtimes.choosing import TensorFlowRuntime
 from gplinker.inputs.featurizer import Featurizer
@@ -13,21 +15,27 @@ from gplinker.metrics.scoring import headline, score
 from gplinker.models.network import Network
 
 THRESHOLDS = [0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.1, 0.05]
-MIN_GOLD, MIN_GAIN = 200, 0.003  # below these, a better threshold is mostly noise
+MIN_GOLD = 200  # with fewer items, a better threshold is mostly noise
+NOISE = 0.4  # over the root of the number of items: about the standard error of a difference in F1
 
 
 def evaluator(
     network: Network, featurizer: Featurizer, dev: Sequence[Record], tune: bool
 ) -> Callable[[], dict[str, Any]]:
     """A function that decodes `dev` with the network's current weights, and gives what `validate` gives, or nothing."""
-    extractor = cache(lambda: Extractor(featurizer, TensorFlowRuntime(network.traced())))
+    extractor = live_extractor(network, featurizer)
     return lambda: validate(extractor(), dev, tune) if dev else {}
+
+
+def live_extractor(network: Network, featurizer: Featurizer) -> Callable[[], Extractor]:
+    """Gives an extractor that sees the network's newest weights. It is traced when it is first needed."""
+    return cache(lambda: Extractor(featurizer, TensorFlowRuntime(network.traced())))
 
 
 def validate(extractor: Extractor, dev: Sequence[Record], tune: bool) -> dict[str, Any]:
     """`f1` and `dev` are at the chosen `threshold`: the extractor's own, unless another is clearly better.
 
-    `f1_at_half` is at 0.5, which was not chosen on this data.
+    `f1_at_half` is at 0.5, which was not chosen on this data. A difference below `noise` says little.
     """
     config = extractor.config
     gold = sum(len(cast(list, record.get(section, []))) for record in dev for section in TASKS[config.task].sections)
@@ -35,6 +43,12 @@ def validate(extractor: Extractor, dev: Sequence[Record], tune: bool) -> dict[st
     thresholds = list(dict.fromkeys([extractor.threshold, *rivals, 0.5]))
     metrics = [score(dev, predicted, config) for predicted in extractor.sweep(dev, thresholds)]
     f1 = [headline(found, config.task) for found in metrics]
-    best = f1.index(max(f1)) if rivals and max(f1) >= f1[0] + MIN_GAIN else 0
-    at_half = f1[thresholds.index(0.5)]
-    return {"f1": f1[best], "threshold": thresholds[best], "f1_at_half": at_half, "dev": metrics[best]}
+    noise = NOISE / math.sqrt(max(gold, MIN_GOLD))
+    # A threshold must gain more, the further it lies from the model's own.
+    gains = [
+        found - noise * abs(logit_of(level) - logit_of(thresholds[0]))
+        for found, level in zip(f1, thresholds, strict=True)
+    ]
+    best = gains.index(max(gains)) if rivals else 0
+    chosen = {"f1": f1[best], "threshold": thresholds[best], "dev": metrics[best]}
+    return chosen | {"f1_at_half": f1[thresholds.index(0.5)], "noise": noise}

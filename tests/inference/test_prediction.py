@@ -95,10 +95,9 @@ import sys
 sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo", "urllib.Request") and print(event))
 from gplinker import Extractor
 assert Extractor.load(sys.argv[1]).predict(sys.argv[2])["relations"]
-import nncf.telemetry, openvino.tools.ovc.telemetry_utils as converter
+import openvino.tools.ovc.telemetry_utils as converter
 assert "tensorflow" not in sys.modules and sys.modules["openvino_telemetry"] is None
 assert "stub" in converter.tm.__name__
-assert isinstance(nncf.telemetry.telemetry, nncf.telemetry.wrapper.NNCFTelemetryStub)
 """
     environment = {name: value for name, value in os.environ.items() if name != "CI"} | {"HOME": str(tmp_path)}
     result = subprocess.run(

@@ -8,7 +8,7 @@ if TYPE_CHECKING:  # it brings NumPy, which the command line does not need for t
     from gplinker.core.windows import Arrays
 
 RUNTIMES = ["auto", "openvino", "tensorflow"]
-PRECISIONS = ["auto", "float32", "bfloat16"]
+PRECISIONS = ["auto", "float32", "bfloat16", "int8"]
 EXPORTS = {form: files[0] for form, files in EXPORT_FILES.items()}
 CPU_TOKENS = 1024
 

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from gplinker.core.errors import UserError
+from gplinker.core.machine import has_nvidia_driver
 from gplinker.core.manifest import EXPORT_FILES, model_files
 from gplinker.core.windows import Arrays
 from gplinker.inference.folder import ModelFolder
@@ -60,7 +61,9 @@ def open_runtime(
     threads = None if threads is None else checked_count(threads, "threads")
     if not folder.weights.exists():
         return _open_export(folder, runtime, precision, threads)
-    if runtime == "tensorflow" or (runtime == "auto" and _has_gpu()):
+    if runtime == "tensorflow" and precision == "int8":
+        raise UserError("--precision int8 needs --runtime openvino")
+    if runtime == "tensorflow" or (runtime == "auto" and precision != "int8" and _has_gpu()):
         from gplinker.backend.devices import grow_gpu_memory
         from gplinker.backend.precision import best_precision
 
@@ -71,7 +74,13 @@ def open_runtime(
     from gplinker.inference.runtimes.cache import compiled_model
     from gplinker.inference.runtimes.compiled import OpenVinoRuntime
 
-    return OpenVinoRuntime(compiled_model(folder), precision, threads)
+    return OpenVinoRuntime(compiled_model(folder, _in_int8(folder, precision)), precision, threads)
+
+
+def _in_int8(folder: ModelFolder, precision: str) -> bool:
+    if precision == "int8" and not folder.ranges:
+        raise UserError(f"{folder.path} was not calibrated for int8; run `gplinker export --int8 FILE` on it")
+    return precision in ("auto", "int8") and bool(folder.ranges)
 
 
 def _open_export(folder: ModelFolder, runtime: str, precision: str, threads: int | None) -> Runtime:
@@ -80,14 +89,17 @@ def _open_export(folder: ModelFolder, runtime: str, precision: str, threads: int
         raise UserError(f"{folder.path} lacks {folder.weights.name}")
     if runtime not in ("auto", "tensorflow" if form == "savedmodel" else form):
         raise UserError(f"{folder.path} was exported --to {form}, so it cannot run with --runtime {runtime}")
-    if precision == "bfloat16" and form != "openvino":
+    if precision in ("bfloat16", "int8") and form != "openvino":
         raise UserError(f"{folder.path} was exported --to {form}, which computes only in float32")
     if missing := [name for name in EXPORT_FILES[form] if not (folder.path / name).exists()]:
         raise UserError(f"{folder.path} lacks {missing[0]}")
     if form == "openvino":
-        from gplinker.inference.runtimes import compiled
+        from gplinker.inference.runtimes import compiled, int8
 
-        return compiled.OpenVinoRuntime(compiled.read(folder.path, folder.checksums), precision, threads)
+        model = compiled.read(folder.path, folder.checksums)
+        if not compiled.is_quantized(model) and _in_int8(folder, precision):
+            model = int8.quantize(model, folder.ranges or [])
+        return compiled.OpenVinoRuntime(model, precision, threads)
     for name in EXPORT_FILES[form]:
         folder.verified(name)
     if form == "onnx":
@@ -111,9 +123,7 @@ def _open_saved_model(folder: ModelFolder) -> Runtime:
 
 def _has_gpu() -> bool:
     """Asks TensorFlow only where NVIDIA's driver is present, so that a CPU machine never imports it."""
-    if not any(map(os.path.exists, ["/dev/nvidiactl", "/dev/dxg"])) or os.environ.get("CUDA_VISIBLE_DEVICES") == "":
-        return False
-    if not find_spec("tensorflow"):  # the small install for serving
+    if not has_nvidia_driver() or not find_spec("tensorflow"):  # the small install for serving has none
         return False
     from gplinker.backend import tf
 

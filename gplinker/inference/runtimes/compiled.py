@@ -17,7 +17,7 @@ from gplinker.inference.runtimes.threads import available_cpus
 if TYPE_CHECKING:
     from gplinker.models.network import Network
 
-# OpenVINO and NNCF report usage through this package, and fall back on a stub when its import fails.
+# OpenVINO reports usage through this package, and falls back on a stub when its import fails.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 # Each new input shape compiles new kernels. At their default sizes, the two kernel caches would grow by 300 MB.
 os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "32")
@@ -34,11 +34,11 @@ class OpenVinoRuntime:
     def __init__(self, model: ov.Model, precision: str = "auto", threads: int | None = None) -> None:
         core = ov.Core()
         has_bfloat16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        if precision == "auto":
+        if precision in ("auto", "int8"):  # of all that is not quantised
             precision = "bfloat16" if has_bfloat16 else "float32"
         elif precision == "bfloat16" and not has_bfloat16:
             raise UserError("this processor has no bfloat16; use --precision auto")
-        self.description = f"OpenVINO in {precision}"
+        self.description = f"OpenVINO in {'int8 and ' * is_quantized(model)}{precision}"
         settings = {"INFERENCE_PRECISION_HINT": {"float32": "f32", "bfloat16": "bf16"}[precision]}
         settings |= {"ENABLE_CPU_PINNING": "NO", "CPU_RUNTIME_CACHE_CAPACITY": str(KERNELS_KEPT)}
         settings |= {"INFERENCE_NUM_THREADS": str(threads or available_cpus())}
@@ -49,6 +49,10 @@ class OpenVinoRuntime:
     def __call__(self, batch: Arrays) -> Arrays:
         with self._lock:  # one request already uses every core
             return dict(zip(self._names, self._request.infer(batch).to_tuple(), strict=True))
+
+
+def is_quantized(model: ov.Model) -> bool:
+    return any(node.get_type_name() == "FakeQuantize" for node in model.get_ops())
 
 
 def read(folder: Path, checksums: Mapping[str, str]) -> ov.Model:

@@ -1,0 +1,158 @@
+"""The stages of a task's run. Each is left out where it has no data.
+
+1. Texts that a term list has prelabelled, briefly: given time, the model would learn the list's gaps by heart.
+2. The labelled texts.
+3. Self-training: the model labels the raw texts, and learns those labels under noise (Xie et al., 2020).
+4. Without dev data, the labelled texts that were held out for a score and a threshold.
+"""
+
+import math
+import random
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+from tqdm import tqdm
+
+from gplinker.core.errors import log
+from gplinker.core.records import PRELABELLED, Record, copied
+from gplinker.inference.extractor import Extractor
+from gplinker.inference.quantizing import sample
+from gplinker.training.augmentation import Names, names_by_kind
+from gplinker.training.examples import HIDE_RATE, Examples, make_examples
+from gplinker.training.loop import Stage
+from gplinker.training.run_folder import RunFolder
+from gplinker.training.settings import TaskSettings
+from gplinker.training.term_list import leaking_terms, listed_names
+from gplinker.training.validation import validate
+
+BRIEF_STEPS, BRIEF_EPOCHS = 300, 3  # stages 1 and 3 take about so many steps, and at most so many epochs
+MAX_RAW_TOKENS = 1_000_000
+LABELLED_SHARE, MAX_REPEATS = 0.2, 5  # in self-training, the labelled texts are repeated towards this share
+NOISY_HIDE_RATE = NOISY_SWAP_RATE = 0.5
+PRELABELLED_THRESHOLD = 0.2  # names that the list lacks were learnt as negatives, so all scores are too low
+HOLD_OUT_FROM, MAX_HELD_OUT = 100, 300  # records; a tenth is held out
+LAST_RATE = 0.2
+
+
+class Stages:
+    """Plans a run.
+
+    Args:
+        examples: of all the training records, from `make_examples`.
+        raw: the texts of `--unlabelled`.
+        holds_out: whether some texts are to give a score before they are learnt.
+        extractor: gives the model with the weights of the moment.
+        folder: keeps what the model said at a stage's start, for `--resume`.
+    """
+
+    def __init__(
+        self,
+        examples: Examples,
+        raw: Sequence[str],
+        holds_out: bool,
+        settings: TaskSettings,
+        extractor: Callable[[], Extractor],
+        folder: RunFolder,
+    ) -> None:
+        self._all, self._settings, self._extractor, self._folder = examples, settings, extractor, folder
+        self._prelabelled = [record for record in examples.source if record.get(PRELABELLED) is True]
+        labelled = [record for record in examples.source if record.get(PRELABELLED) is not True]
+        held = held_out_texts(labelled, settings.seed) if holds_out else set()
+        self._labelled = [record for record in labelled if record["text"] not in held]
+        self.held_out = [record for record in labelled if record["text"] in held]
+        raw = list(dict.fromkeys([*raw, *(record["text"] for record in self._prelabelled)]))
+        self.raw = sample(examples.featurizer, raw, MAX_RAW_TOKENS, settings.seed)
+
+    def plan(self) -> list[Stage]:
+        stages, settings, labelled = [], self._settings, self._labelled
+        if self._prelabelled:
+            matched = self._examples(self._prelabelled, self._with_terms(self._prelabelled), NOISY_SWAP_RATE, 1.0)
+            epochs = (None if labelled else settings.epochs) or self._brief(len(matched.lengths))
+            stages.append(Stage(lambda: matched, len(matched.lengths), epochs))
+        epochs = settings.epochs_for(self._size(labelled + self.held_out) or 1)
+        if labelled:
+            own = self._examples(labelled, self._with_terms(labelled) if self._terms and X else {})
+            stages.append(Stage(lambda: own, len(own.lengths), epochs))
+        if self.raw:
+            repeats = math.ceil(LABELLED_SHARE * len(self.raw) / max(len(labelled), 1))
+            repeated = labelled * min(repeats, MAX_REPEATS)
+            size = self._size([*repeated, *({"text": text} for text in self.raw)])
+            stages.append(Stage(lambda: self._self_training(repeated), size, self._brief(size)))
+        if self.held_out:
+            last = self._examples(
+                self.held_out + random.Random(settings.seed).sample(labelled, min(len(self.held_out), len(labelled))),
+                {},
+            )
+            stages.append(Stage(lambda: self._after_scoring(last), len(last.lengths), math.ceil(epochs / 3), LAST_RATE))
+        return stages
+
+    def held_out_scores(self) -> dict[str, Any]:
+        """What `validate` gives for the held-out texts, before they were learnt."""
+
+        def score() -> dict[str, Any]:
+            return validate(self._extractor(), self.held_out, self._settings.tune_threshold)
+
+        return self._folder.remembered("held-out", score) | {"held_out": len(self.held_out)} if self.held_out else {}
+
+    def _after_scoring(self, examples: Examples) -> Examples:
+        self.held_out_scores()
+        return examples
+
+    def _self_training(self, labelled: list[Record]) -> Examples:
+        def label() -> list[Record]:
+            log(f"The model labels {len(self.raw):,} raw texts, and learns from them.")
+            records = self._extractor().stream(self.raw, None if labelled else PRELABELLED_THRESHOLD)
+            return list(map(copied, tqdm(records, total=len(self.raw), unit=" texts", mininterval=2, leave=False)))
+
+        records = [*labelled, *self._folder.remembered("raw-labels", label)]
+        return self._examples(
+            records, self._with_terms(self._labelled or self._prelabelled), NOISY_SWAP_RATE, NOISY_HIDE_RATE
+        )
+
+    def _examples(
+        self, records: list[Record], names: Names, swap_rate: float = 0.3, hide_rate: float = HIDE_RATE
+    ) -> Examples:
+        augment = (
+            self._all.augment.swapping(names, swap_rate)
+            if self._all.augment is not None and names
+            else self._all.augment
+        )
+        assert self._all.make_targets
+        return make_examples(records, self._all.featurizer, self._all.make_targets, augment, hide_rate, self._hidden)
+
+    def _with_terms(self, records: list[Record]) -> Names:
+        """The records' distinct names, and the list's terms of the same kinds."""
+        return {
+            kind: list(dict.fromkeys(names + self._terms.get(kind, [])))
+            for kind, names in names_by_kind(records).items()
+        }
+
+    @cached_property
+    def _terms(self) -> Names:
+        graph = self._all.featurizer.graph
+        return (
+            listed_names(self._labelled + self._prelabelled, graph)
+            if graph and self._settings.fusion == "terms"
+            else {}
+        )
+
+    @cached_property
+    def _hidden(self) -> set[int]:
+        graph = self._all.featurizer.graph
+        return leaking_terms(self._labelled, graph) if graph and self._settings.fusion == "terms" else set()
+
+    def _size(self, records: Sequence[Any]) -> int:
+        return sum(map(len, self._all.featurizer.windows([record["text"] for record in records])))
+
+    def _brief(self, size: int) -> int:
+        return min(math.ceil(BRIEF_STEPS / self._settings.steps_per_epoch(size)), BRIEF_EPOCHS)
+
+
+def held_out_texts(records: Sequence[Record], seed: int) -> set[str]:
+    texts = sorted({record["text"] for record in records if record["text"].strip()})
+    count = min(len(texts) // 10, MAX_HELD_OUT) if len(texts) >= HOLD_OUT_FROM else 0
+    return set(random.Random(seed).sample(texts, count))
+
+
+X = 0

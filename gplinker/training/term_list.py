@@ -1,0 +1,53 @@
+"""What the labelled texts show about a term list: what its types stand for, and whether it gives the labels away."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from gplinker.core.records import Record, offsets, spans_of
+from gplinker.knowledge.graph import Graph
+from gplinker.knowledge.matching import by_characters, fold
+from gplinker.training.augmentation import Kind, Names, swappable
+
+RELIABLE = 0.6  # the share of a type's labelled matches that must be of one kind
+MADE_FROM_LABELS = 0.9  # the share of once-labelled names that a list must hold
+MAX_RECORDS, MAX_TERMS = 5000, 100_000  # that are looked at
+
+
+def listed_names(records: Sequence[Record], graph: Graph) -> Names:
+    """The list's terms, by the kind of span that their type stands for. A type that predicts no kind gives none."""
+    counts: dict[str, Counter[Kind]] = defaultdict(Counter)
+    for record in records[:MAX_RECORDS]:
+        for (start, end), kind in swappable(record).items():
+            for term in _terms_named(record["text"][start:end], graph):
+                for name in graph.types(term)[:1]:
+                    counts[name][kind] += 1
+    kinds = {
+        name: kind
+        for name, found in counts.items()
+        for kind, count in found.items()
+        if count >= RELIABLE * (found.total() + 2)
+    }
+    names, subjects = defaultdict(list), graph.subjects
+    for term in subjects[:: len(subjects) // MAX_TERMS + 1].tolist():
+        for name in kinds.keys() & graph.types(term)[:1]:
+            names[kinds[name]].append(graph.names[term])
+    return dict(names)
+
+
+def leaking_terms(records: Sequence[Record], graph: Graph) -> set[int]:
+    """The terms that training must not see: if the list was made from these labels, those that are labelled once.
+
+    Such a list matches every labelled name and few new ones, so a model would learn to trust it far too much.
+    """
+    counts = Counter(
+        name for record in records for name in {fold(span["text"]) for span in spans_of(record) if offsets(span)}
+    )
+    once = [name for name, count in counts.items() if count == 1]
+    listed = {term for name in once for term in _terms_named(name, graph)}
+    return listed if len(listed) >= MADE_FROM_LABELS * len(once) else set()
+
+
+def _terms_named(name: str, graph: Graph) -> Iterator[int]:
+    if name.strip():
+        window = by_characters(name)
+        yield from (term for first, last, term in graph.mentions(window) if last - first + 1 == len(window.starts))
