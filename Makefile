@@ -10,7 +10,7 @@ else
 TRAIN := data/sample/train.jsonl
 DEV ?= data/sample/dev.jsonl
 OUT ?= runs/sample-$*
-SAMPLE = --epochs $(if $(filter ee joint,$*),10,5) --batch-size 8 $(if $(findstring --overwrite,$(ARGS)),,--resume)
+SAMPLE = --epochs $(if $(filter ee joint,$*),10,$(if $(filter ner,$*),2,5)) --batch-size 8 $(if $(findstring --overwrite,$(ARGS)),,--resume)
 endif
 
 .PHONY: install test test-quick test-long lint bench $(TASKS:%=train-%)

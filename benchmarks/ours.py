@@ -3,6 +3,7 @@
 import json
 import resource
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -24,11 +25,7 @@ def make_step(job: dict, labels: list[str]) -> tuple[Any, Any]:
     from gplinker.training.settings import EntitySettings
     from gplinker.training.stepper import Stepper
 
-    defaults = (
-        {}
-        if "recipe" in SETTINGS
-        else {"freeze": job["encoder"]["num_hidden_layers"] // 3, "precision": best_precision()}
-    )
+    defaults = {} if "recipe" in SETTINGS else {"freeze": job["frozen"], "precision": best_precision()}
     settings = EntitySettings.of(train=[], out=".", **defaults | SETTINGS)
     config = ModelConfig("ner", labels, ner.heads(labels, Corpus([]), settings), job["encoder"], {}, 512)
     open_encoder(job["encoder_name"]).load_into(network := Network(config, build_encoder(config, settings.precision)))
@@ -41,26 +38,23 @@ def make_step(job: dict, labels: list[str]) -> tuple[Any, Any]:
     return lambda batch: stepper.step([arrays(example) for example in batch], 0, 0.01), settings
 
 
-def train(job: dict) -> dict:
+def train(job: dict) -> Callable:
     step, options = make_step(job, job["labels"])
-    rates = {}
-    for corpus, batches in job["corpora"].items():
-        chosen = batches["by_length" if options.by_length else "shuffled"]
-        rate(step, chosen)  # a kernel is compiled for each new length, which a real run pays once
-        rates[corpus] = rate(step, chosen)
-    return rates
+    way = "by_length" if options.by_length else "shuffled"
+    return lambda: {corpus: rate(step, batches[way]) for corpus, batches in job["corpora"].items()}
 
 
-def head(job: dict) -> dict:
-    """The median step at length 256 and batch 16, for each count of labels in the job. They take turns."""
-    steps = {count: make_step(job, [str(label) for label in range(count)])[0] for count in job["labels"]}
+def head(job: dict) -> Callable:
+    """A step at length 256 and batch 16."""
+    step, _ = make_step(job, list(map(str, range(SETTINGS.pop("labels")))))
     batch = [{"tokens": [*range(1000, 1256)], "gold": [[0, 9 * k + 1, 9 * k + 4] for k in range(20)]}] * 16
-    times = [[seconds(step, batch) for step in steps.values()] for _ in range(1 + job["turns"])][1:]
-    medians = {f"seconds_{count}": median for count, median in zip(steps, np.median(times, axis=0), strict=True)}
-    return medians | {"gigabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20}
+    return lambda: {
+        "seconds": seconds(step, batch),
+        "gigabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20,
+    }
 
 
-def predict(job: dict) -> dict:
+def predict(job: dict) -> Callable:
     extractor = Extractor.load(SETTINGS.pop("model", job["weights"]), **SETTINGS)
     runtime, inside = extractor.runtime, []
 
@@ -69,13 +63,18 @@ def predict(job: dict) -> dict:
         inside.append(seconds(lambda: outputs.update(runtime(batch))))
         return outputs
 
-    extractor.predict(job["texts"][:8])
+    def turn() -> dict:
+        inside.clear()
+        took = seconds(extractor.predict, job["texts"])
+        found = {"file": len(job["texts"]) / took, "outside_percent": 100 * (1 - sum(inside) / took)}
+        if job["documents"]:
+            found["document_characters"] = sum(map(len, job["documents"])) / seconds(
+                extractor.predict, job["documents"]
+            )
+        return found | {"one": latency(extractor.predict, job["short"])}
+
     timed.batch_tokens, extractor.runtime = runtime.batch_tokens, timed
-    took = seconds(extractor.predict, job["texts"])
-    found = {"file": len(job["texts"]) / took, "outside_percent": 100 * (1 - sum(inside) / took)}
-    if job["documents"]:
-        found["document_characters"] = sum(map(len, job["documents"])) / seconds(extractor.predict, job["documents"])
-    return found | {"one": latency(extractor.predict, job["short"])}
+    return turn
 
 
 if __name__ == "__main__":

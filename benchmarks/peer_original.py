@@ -6,6 +6,7 @@ Runs on its own stack (Python 3.7, TensorFlow 1.15) and on ours. Reads a job fro
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from importlib.util import find_spec
 from typing import Any
 
@@ -25,7 +26,7 @@ def pointer_model(job: dict, head: Any) -> Any:
     return keras.models.Model(encoder.input, head(len(job["labels"]), 64)(encoder.output))
 
 
-def train(job: dict) -> dict:
+def train(job: dict) -> Callable:
     def loss(y_true: Any, y_pred: Any) -> Any:
         shape = (K.prod(K.shape(y_pred)[:2]), -1)
         return K.mean(multilabel_categorical_crossentropy(K.reshape(y_true, shape), K.reshape(y_pred, shape)))
@@ -39,10 +40,10 @@ def train(job: dict) -> dict:
 
     for short in (3, 4, 5):  # TensorFlow 2 traces again until it has seen that lengths vary
         step([{"tokens": [101] * short, "gold": []}] * 16)
-    return {corpus: rate(step, batches["shuffled"]) for corpus, batches in job["corpora"].items()}
+    return lambda: {corpus: rate(step, batches["shuffled"]) for corpus, batches in job["corpora"].items()}
 
 
-def predict(job: dict) -> dict:
+def predict(job: dict) -> Callable:
     model, tokenizer = pointer_model(job, EfficientGlobalPointer), Tokenizer(job["vocab"], do_lower_case=True)
     model.load_weights(job["weights"])
 
@@ -53,9 +54,10 @@ def predict(job: dict) -> dict:
         scores = model.predict([ids, 0 * ids], verbose=0)[0, :, 1:-1, 1:-1]
         return [(label, places[i + 1][0], places[j + 1][-1]) for label, i, j in np.argwhere(scores > 0)]
 
-    for text in job["texts"][:3]:
-        extract([text])
-    return {"file": rate(extract, [[text] for text in job["texts"][:48]]), "one": latency(extract, [job["short"]])}
+    return lambda: {
+        "file": rate(extract, [[text] for text in job["texts"][:16]]),
+        "one": latency(extract, [job["short"]]),
+    }
 
 
 if __name__ == "__main__":

@@ -1,72 +1,81 @@
-"""bert4torch as it ships, and PyTorch at its best: transformers' BERT in bfloat16, with fused Adam.
+"""PyTorch at its best: transformers' BERT on batches sorted by length, on a GPU if there is one.
 
-Weights are random, which does not change the time. The heads find nothing, so decoding is free for these peers.
+Training has autocast, fused Adam, and our batches, frozen layers and dropout. Weights are random, which does not change
+the time. The head finds nothing, so decoding is free. The second argument is bfloat16, int8 or float32.
 """
 
-import json
 import sys
 from collections.abc import Callable
-from pathlib import Path
+from functools import cache
 
+import tokenizers
 import torch
 import transformers
-from bert4torch.layers import EfficientGlobalPointer, GlobalPointer
-from bert4torch.losses import MultilabelCategoricalCrossentropy
-from bert4torch.models import build_transformer_model
-from bert4torch.tokenizers import Tokenizer
 from timing import dense_batch, latency, rate, run
 
-BEST = sys.argv[2] == "bfloat16"
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+PRECISION = sys.argv[2]
+tokenizer = cache(tokenizers.BertWordPieceTokenizer)
 
 
-def pointer_model(job: dict, head: type) -> tuple[torch.nn.Module, Callable]:
-    sizes = {name: value for name, value in job["encoder"].items() if name != "model"}
-    if BEST:
-        encoder = transformers.BertModel(transformers.BertConfig(**sizes), add_pooling_layer=False)
-    else:
-        (config := Path(sys.argv[1]).with_name("bert4torch_config.json")).write_text(json.dumps(sizes))
-        encoder = build_transformer_model(config_path=str(config), model="bert", segment_vocab_size=0)
-    pointer = head(sizes["hidden_size"], len(job["labels"]), 64)
+class Pointer(torch.nn.Module):
+    """BERT and an efficient GlobalPointer, without its rotary positions."""
 
-    def score(tokens: torch.Tensor) -> torch.Tensor:
-        mask = (tokens > 0).long()
-        hidden = encoder(tokens, attention_mask=mask)[0] if BEST else encoder([tokens])
-        return pointer(hidden.float(), mask).float()
+    def __init__(self, job: dict) -> None:
+        super().__init__()
+        sizes = {name: value for name, value in job["encoder"].items() if name != "model"}
+        self.encoder = transformers.BertModel(transformers.BertConfig(**sizes), add_pooling_layer=False)
+        self.pairs = torch.nn.Linear(sizes["hidden_size"], 128)
+        self.labels = torch.nn.Linear(128, 2 * len(job["labels"]))
 
-    return torch.nn.ModuleList([encoder, pointer]), score
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        projected = self.pairs(self.encoder(tokens, attention_mask=tokens > 0)[0])
+        (query, key), (rows, columns) = projected.chunk(2, -1), self.labels(projected).mT.chunk(2, 1)
+        return ((query @ key.mT)[:, None] + rows[..., None] + columns[:, :, None]).float()
 
 
-def train(job: dict) -> dict:
-    model, score = pointer_model(job, EfficientGlobalPointer if BEST else GlobalPointer)
-    optimizer, loss = torch.optim.Adam(model.parameters(), 2e-5, fused=BEST), MultilabelCategoricalCrossentropy()
+def train(job: dict) -> Callable:
+    model = Pointer(job).to(DEVICE).train()
+    for part in [model.encoder.embeddings, *model.encoder.encoder.layer[: job["frozen"]]]:
+        part.requires_grad_(False)
+    optimizer = torch.optim.Adam([weight for weight in model.parameters() if weight.requires_grad], 2e-5, fused=True)
 
     def step(batch: list) -> None:
-        tokens, gold = map(torch.from_numpy, dense_batch(batch, len(job["labels"])))
-        with torch.autocast("cpu", torch.bfloat16, enabled=BEST):
-            scores = score(tokens)
-        loss(scores.flatten(2), gold.flatten(2)).backward()
+        tokens, gold = (torch.from_numpy(array).to(DEVICE) for array in dense_batch(batch, len(job["labels"])))
+        with torch.autocast(DEVICE, torch.bfloat16, enabled=PRECISION == "bfloat16"):
+            scores = model(tokens)
+        sides = (torch.where(gold == side, scores * sign, -1e9).flatten(2) for side, sign in [(0, 1), (1, -1)])
+        loss = sum(torch.nn.functional.softplus(side.logsumexp(-1)).mean() for side in sides)
+        loss.backward()
         optimizer.step()
         optimizer.zero_grad()
+        loss.item()
 
-    step([{"tokens": [101] * 8, "gold": []}] * 16)
-    return {corpus: rate(step, batches["shuffled"]) for corpus, batches in job["corpora"].items()}
+    return lambda: {corpus: rate(step, batches["by_length"]) for corpus, batches in job["corpora"].items()}
 
 
-@torch.inference_mode()
-def predict(job: dict) -> dict:
-    (model, score), tokenizer = pointer_model(job, EfficientGlobalPointer), Tokenizer(job["vocab"], do_lower_case=True)
-    model.eval()[0].to(torch.bfloat16 if BEST else torch.float32)
+def sorted_batches(vocab: str, texts: list[str], tokens: int = 1024) -> list[torch.Tensor]:
+    """Padded token ids, about `tokens` in a batch."""
+    rows, batches = sorted((found.ids for found in tokenizer(vocab).encode_batch(texts)), key=len, reverse=True), []
+    while rows:
+        size = max(tokens // len(rows[0]), 1)
+        batches.append(torch.nn.utils.rnn.pad_sequence(list(map(torch.tensor, rows[:size])), batch_first=True))
+        rows = rows[size:]
+    return batches
 
+
+def predict(job: dict) -> Callable:
+    model, device = Pointer(job).eval(), "cpu" if PRECISION == "int8" else DEVICE
+    if PRECISION == "int8":
+        model = torch.ao.quantization.quantize_dynamic(model, {torch.nn.Linear}, torch.qint8)
+    else:
+        model.to(device, getattr(torch, PRECISION))
+
+    @torch.inference_mode()
     def extract(texts: list[str]) -> list:
-        ids = [torch.tensor(tokenizer.encode(text)[0]) for text in texts]
-        return (score(torch.nn.utils.rnn.pad_sequence(ids, batch_first=True)) > 1e3).nonzero().tolist()
+        return [(model(batch.to(device)) > 1e3).nonzero().tolist() for batch in sorted_batches(job["vocab"], texts)]
 
-    texts = job["texts"][:192]
-    extract(texts[:4])
-    return {
-        "file": rate(extract, [texts[k : k + 32] for k in range(0, len(texts), 32)]),
-        "one": latency(extract, [job["short"]]),
-    }
+    return lambda: {"file": rate(extract, [job["texts"]]), "one": latency(extract, [job["short"]])}
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
-"""`make bench`: training and prediction, side by side with the alternatives, one process after another.
+"""`make bench`: training and prediction, side by side with the alternatives. The contenders take turns.
 
-It needs the public corpora (docs/benchmarks.md), Python 3.7 for the original's stack, and a quiet machine. The
-peers' environments, and any model that is missing from --models, are made on the first run.
+It needs the public corpora (docs/benchmarks.md) and a quiet machine. The peers' environments, and any model that is
+missing from --models, are made on the first run. Every contender uses a GPU if it finds one.
 """
 
 import argparse
@@ -9,19 +9,26 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import ExitStack
 from functools import partial
+from itertools import product
 from pathlib import Path
+from statistics import median
+from typing import Any
 
-from timing import seconds
+from timing import FIGURES, seconds
 from workloads import prediction_job, training_job, with_labels
 
 import gplinker
+from gplinker.backend.devices import grow_gpu_memory
+from gplinker.backend.precision import best_precision
+
+type Command = tuple[str | Path, ...]  # a Python, a script in this folder, and its arguments after the job
 
 HERE = Path(__file__).parent
 PEERS = {
     "original": "tensorflow==1.15.5 keras==2.3.1 h5py==2.10.0 protobuf<3.21 bert4keras==0.11.5",
-    # bert4torch imports the last three without requiring them.
-    "torch": "torch==2.14.1 bert4torch==0.6.2 transformers==5.27.1 requests httpx torchvision==0.29.1",
+    "torch": "torch==2.16.0 transformers==5.27.1",
 }
 CORPORA = {  # for each task: what its model is trained on, and what it is timed on
     "ner": ("cluener/train.json", "cluener/dev.json"),
@@ -34,6 +41,8 @@ class Bench:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options, self.work = options, options.work
         self.work.mkdir(parents=True, exist_ok=True)
+        grow_gpu_memory()
+        self.precision = "bfloat16" if best_precision() == "bfloat16" else "float32"
 
     def python(self, peer: str) -> Path:
         folder = self.work / peer
@@ -51,60 +60,60 @@ class Bench:
             gplinker.train(task, train=self.options.data / CORPORA[task][0], out=out, epochs=1, resume=True)
         return out
 
-    def measure(self, name: str, job: dict, python: str | Path, script: str, *arguments: str) -> dict:
+    def race(self, job: dict, contenders: dict[str, Command]) -> dict[str, dict]:
+        """Each contender's medians. The first turn only warms up. `spread` compares odd turns with even ones."""
         (path := self.work / "job.json").write_text(json.dumps(job), encoding="utf-8")
         # TF_KERAS, TF2_BEHAVIOR and XLA_FLAGS, set by our imports, would change how the original's stack runs.
         environment = {key: value for key, value in os.environ.items() if not key.startswith(("TF_", "TF2_", "XLA_"))}
-        command = [python, HERE / script, path, *arguments]
-        result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
-        if result.returncode:
-            sys.exit(f"{name} failed:\n{result.stderr}")
-        return show(name, json.loads(result.stdout.splitlines()[-1]))
+        environment |= {"TF_FORCE_GPU_ALLOW_GROWTH": "true", "TF_CPP_MIN_LOG_LEVEL": "3"}  # all share one GPU
+        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "env": environment}
+        with ExitStack() as stack:
+            processes = {
+                name: stack.enter_context(subprocess.Popen([python, HERE / script, path, *arguments], **pipes))
+                for name, (python, script, *arguments) in contenders.items()
+            }
+            turns = [
+                {name: turn(name, process) for name, process in processes.items()}
+                for _ in range(1 + self.options.turns)
+            ]
+        return {name: show(name, medians([found[name] for found in turns[1:]])) for name in contenders}
 
-    def ours(self, name: str, job: dict, **settings: object) -> dict:
-        return self.measure(name, job, sys.executable, "ours.py", json.dumps(settings, default=str))
+    def originals(self) -> dict[str, Command]:
+        """TensorFlow 1.15 needs Python 3.7, and has no build for recent GPUs."""
+        own = self.options.python37 and {"the original, its own stack": (self.python("original"), "peer_original.py")}
+        return (own or {}) | {"the original, our stack": (sys.executable, "peer_original.py")}
 
-    def peers(self, job: dict) -> dict[str, dict]:
-        contenders = {
-            "the original, its own stack": (self.python("original"), "peer_original.py"),
-            "the original, our stack": (sys.executable, "peer_original.py"),
-            "bert4torch": (self.python("torch"), "peer_torch.py", "float32"),
-            "PyTorch bfloat16": (self.python("torch"), "peer_torch.py", "bfloat16"),
-        }
-        return {name: self.measure(name, job, *command) for name, command in contenders.items()}
+    def torch(self, *precisions: str) -> dict[str, Command]:
+        return {f"PyTorch {name}": (self.python("torch"), "peer_torch.py", name) for name in precisions}
 
     def train(self) -> None:
         """Texts per second."""
         corpora = {"CLUENER": "cluener/train.json", "CMeEE": "cmeee/CMeEE_dev.json"}
         job = training_job({name: self.options.data / path for name, path in corpora.items()}, self.options.steps)
-        ours = {
-            "default": self.ours("gplinker", job),
-            "float32": self.ours("gplinker float32", job, precision="float32"),
-        }
-        first = job | {"corpora": {"CLUENER": job["corpora"]["CLUENER"]}}
-        self.ours("gplinker --freeze 0", first, freeze=0)
-        compare(
-            ours,
-            {"--recipe original": self.ours("gplinker --recipe original", first, recipe="original")} | self.peers(job),
-        )
+        compare(self.race(job, {"gplinker": ours()} | self.torch(self.precision) | self.originals()))
 
     def head(self) -> None:
-        """A step at length 256 and batch 16: memory with each count of labels alone, then time side by side."""
-        job = training_job({}, 0) | {"kind": "head"}
-        for labels, turns in [([1], 1), ([1000], 1), ([1, 1000], 15)]:
-            self.ours(f"labels {labels}", job | {"labels": labels, "turns": turns})
+        """A step at length 256 and batch 16."""
+        self.race(
+            training_job({}, 0) | {"kind": "head"}, {f"{count} labels": ours(labels=count) for count in (1, 1000)}
+        )
 
     def predict(self) -> None:
         """`file` in texts per second, `one` in milliseconds, `document_characters` per second."""
-        model, data = self.model("ner"), self.options.data / CORPORA["ner"][1]
-        job, brief = prediction_job(model, data, self.options.texts, documents=2), prediction_job(model, data, 192)
-        ours = {
-            "default": self.ours("gplinker", job),
-            "float32": self.ours("gplinker float32", brief, precision="float32"),
-        }
-        ours |= {str(other): self.ours(f"gplinker {other}", job, model=other) for other in self.options.also}
-        compare(ours, self.peers(job))
-        self.command_line(model, job)
+        job = prediction_job(self.model("ner"), self.options.data / CORPORA["ner"][1], self.options.texts, documents=1)
+        contenders = {"gplinker": ours(), f"gplinker {self.precision}": ours(precision=self.precision)}
+        contenders |= {f"gplinker {other.name}": ours(model=other) for other in self.options.also}
+        compare(self.race(job, contenders | self.torch(self.precision, "int8") | self.originals()))
+        self.command_line(self.model("ner"), job)
+
+    def prompted(self) -> None:
+        """UIE's and GLiNER's networks, and entity models with as many labels, in texts per second."""
+        job, contenders = prediction_job(self.model("ner"), self.options.data / CORPORA["ner"][1], 64), {}
+        for count in (10, 50):
+            model = with_labels(self.model("ner"), count, self.work / f"labels-{count}")
+            contenders[f"gplinker, {count} labels"] = ours(model=model)
+            contenders[f"{count} labels"] = self.python("torch"), "peer_prompted.py", self.precision, str(count)
+        self.race(job, contenders)
 
     def tasks(self) -> None:
         """Relations and events, in the units of `predict`."""
@@ -112,14 +121,8 @@ class Bench:
             job = prediction_job(
                 self.model(task), self.options.data / CORPORA[task][1], self.options.texts, documents=1
             )
-            self.ours(f"gplinker {task}", job)
+            self.race(job, {f"gplinker {task}": ours()})
             self.command_line(self.model(task), job)
-
-    def labels(self) -> None:
-        """Entities with few and many labels, in the units of `predict`."""
-        models = {count: with_labels(self.model("ner"), count, self.work / f"labels-{count}") for count in (3, 300)}
-        for count in (3, 300, 300, 3):  # so that drift falls on both alike
-            self.ours(f"{count} labels", prediction_job(models[count], self.options.data / CORPORA["ner"][1], 500))
 
     def command_line(self, model: Path, job: dict) -> None:
         """Whole processes, from start to exit."""
@@ -137,24 +140,48 @@ def show(name: str, figures: dict) -> dict:
     return figures
 
 
-def compare(ours: dict[str, dict], peers: dict[str, dict]) -> None:
-    for name, found in ours.items():
-        for peer, theirs in peers.items():
-            ratios = {key: value / found[key] if key == "one" else found[key] / value for key, value in theirs.items()}
-            show(f"  {name} × {peer}", ratios)
+def ours(**settings: object) -> Command:
+    return sys.executable, "ours.py", json.dumps(settings, default=str)
+
+
+def turn(name: str, process: Any) -> dict:
+    print(file=process.stdin, flush=True)
+    for line in process.stdout:
+        if line.startswith(FIGURES):
+            return json.loads(line.removeprefix(FIGURES))
+    sys.exit(f"{name} failed")
+
+
+def medians(turns: list[dict]) -> dict:
+    first = next(iter(turns[0]))
+    halves = [median(found[first] for found in turns[side::2]) for side in (0, 1)]
+    found = {key: median(found[key] for found in turns) for key in turns[0]}
+    return found | {"spread_percent": 100 * (max(halves) / min(halves) - 1)}
+
+
+def compare(found: dict[str, dict]) -> None:
+    """How many times better each of our contenders is than each peer."""
+    for name, peer in product(found, repeat=2):
+        if name.startswith("gplinker") and not peer.startswith("gplinker"):
+            keys = [key for key in found[peer] if key != "spread_percent"]
+            show(
+                f"  {name} × {peer}",
+                {key: (found[name][key] / found[peer][key]) ** (-1 if key == "one" else 1) for key in keys},
+            )
 
 
 if __name__ == "__main__":
-    parts = ["train", "head", "predict", "tasks", "labels"]
+    parts = ["train", "head", "predict", "prompted", "tasks"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the folder of corpora")
     parser.add_argument("--models", type=Path, default=Path("runs/bench"), help="holds ner/, re/ and ee/")
-    parser.add_argument("--also", type=Path, nargs="*", default=[], help="more entity models to time: int8, students")
+    parser.add_argument("--also", type=Path, nargs="*", default=[], help="more entity models to time, such as students")
     parser.add_argument("--work", type=Path, default=Path("build/bench"))
-    parser.add_argument("--python37", default="python3.7")
-    parser.add_argument("--steps", type=int, default=3, help="training steps timed for each corpus")
-    parser.add_argument("--texts", type=int, default=1000, help="texts in the predicted file")
+    parser.add_argument("--python37", help="a Python 3.7, to time the original on its own stack too")
+    parser.add_argument("--turns", type=int, default=6, help="timed turns of each contender; at least 2")
+    parser.add_argument("--steps", type=int, default=2, help="training steps in a turn, for each corpus")
+    parser.add_argument("--texts", type=int, default=200, help="texts predicted in a turn")
     bench = Bench(parser.parse_args())
     for part in bench.options.only:
         print(f"\n{part}: {getattr(bench, part).__doc__}")

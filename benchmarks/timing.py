@@ -1,13 +1,19 @@
-"""What every contender shares. It also runs on Python 3.7."""
+"""What every contender shares. It also runs on Python 3.7.
+
+A contender is a process that prepares its job, and then takes one timed turn for each line on its standard input.
+"""
 
 from __future__ import annotations
 
 import json
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+
+FIGURES = "figures: "  # starts the line that ends a turn
 
 
 def seconds(work: Callable, *arguments: object) -> float:
@@ -22,8 +28,8 @@ def rate(work: Callable, batches: list) -> float:
 
 
 def latency(work: Callable, argument: object) -> float:
-    """The median of 15 calls, in milliseconds."""
-    return 1000 * float(np.median([seconds(work, argument) for _ in range(15)]))
+    """The median of 9 calls, in milliseconds."""
+    return 1000 * float(np.median([seconds(work, argument) for _ in range(9)]))
 
 
 def dense_batch(batch: list, labels: int) -> tuple:
@@ -39,4 +45,6 @@ def dense_batch(batch: list, labels: int) -> tuple:
 
 def run(path: str, **kinds: Callable) -> None:
     job = json.loads(Path(path).read_text(encoding="utf-8"))
-    print(json.dumps(kinds[job["kind"]](job)))
+    turn = kinds[job["kind"]](job)
+    for _ in sys.stdin:
+        print(FIGURES + json.dumps(turn()), flush=True)

@@ -1,12 +1,14 @@
 """The jobs that every contender gets, as JSON."""
 
 import dataclasses
+import shutil
 from pathlib import Path
 
 import numpy as np
 
 from gplinker import read_records
 from gplinker.core.config import ModelConfig
+from gplinker.core.manifest import write_checksums
 from gplinker.inference.folder import WEIGHTS, ModelFolder, write_description
 from gplinker.inputs.batches import training_batches
 from gplinker.inputs.featurizer import Featurizer
@@ -14,6 +16,7 @@ from gplinker.models.network import Network
 from gplinker.models.pretrained import open_encoder
 from gplinker.tasks import ner
 from gplinker.training.corpus import Corpus
+from gplinker.training.preparation import with_dropout
 from gplinker.training.settings import DEFAULT_ENCODER, EntitySettings
 
 SETTINGS = EntitySettings.of(train=[], out=".")
@@ -42,12 +45,13 @@ def training_job(corpora: dict[str, Path], steps: int) -> dict:
             sizes = np.array([lengths[batch].max() for batch in batches])
             picks = [np.abs(sizes - share.mean()).argmin() for share in np.array_split(sizes, steps)]
             chosen[name][way] = [[examples[index] for index in batches[pick]] for pick in picks]
-    encoder = {"encoder": pretrained.settings, "encoder_name": DEFAULT_ENCODER}
+    encoder = {"encoder": with_dropout(pretrained.settings, 0.0), "encoder_name": DEFAULT_ENCODER}
+    encoder["frozen"] = pretrained.settings["num_hidden_layers"] // 3
     return {"kind": "train", "labels": [str(label) for label in range(LABELS)], "corpora": chosen, **encoder}
 
 
 def prediction_job(model: Path, data: Path, count: int, documents: int = 0) -> dict:
-    """The first `count` texts of `data`, one short text, and documents of 5,000 characters made of its texts."""
+    """The first `count` texts of `data`, one short text, and documents of 2,500 characters made of its texts."""
     folder, texts = ModelFolder.open(model), [record["text"] for record in read_records(data)]
     joined = "".join(text.rstrip("，。") + "。" for text in texts)
     return {
@@ -58,7 +62,7 @@ def prediction_job(model: Path, data: Path, count: int, documents: int = 0) -> d
         "vocab": str(folder.path / "vocab.txt"),
         "texts": texts[:count],
         "short": texts[0][:20],
-        "documents": [joined[start : start + 5000] for start in range(0, 5000 * documents, 5000)],
+        "documents": [joined[start : start + 2500] for start in range(0, 2500 * documents, 2500)],
     }
 
 
@@ -70,7 +74,11 @@ def with_labels(model: Path, count: int, out: Path) -> Path:
     network = Network(config)
     network.heads["entities"].q_dense.bias.assign(np.full(2 * count, -30.0))
     source.load_into(network)
-    out.mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(out, ignore_errors=True)
+    out.mkdir(parents=True)
     network.save(out / WEIGHTS)
     write_description(out, config, source.vocab)
+    if ranges := ModelFolder.open(model).ranges:  # the encoder is the same
+        ModelFolder.open(out).save_ranges(ranges)
+        write_checksums(out)
     return out

@@ -5,8 +5,9 @@ import shutil
 import pytest
 from hypothesis import settings
 
+import gplinker
 from gplinker import Extractor
-from support import LEGACY, make_encoder
+from support import FEW, LEGACY, OVERFIT, make_encoder
 
 os.environ["HF_HUB_OFFLINE"] = "1"
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -33,3 +34,11 @@ def relation_model(tmp_path_factory):
     folder = shutil.copytree(LEGACY.with_name("format1"), tmp_path_factory.mktemp("relation") / "model")
     Extractor.load(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def entity_model(encoder, tmp_path_factory):
+    """A tiny model that knows the entities of `FEW` by heart."""
+    out = tmp_path_factory.mktemp("ner")
+    gplinker.train("ner", train=FEW, encoder=encoder, out=out, epochs=60, batch_size=4, **OVERFIT)
+    return out

@@ -27,6 +27,9 @@ def read_lines(path):
     return json_lines(Path(path).read_text(encoding="utf-8"))
 
 
+FEW = [record for record in read_lines(sample.TRAIN) if record["events"] and record["relations"]][:8]
+
+
 def write_lines(path, records):
     path.write_text("".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records), encoding="utf-8")
     return path

@@ -15,7 +15,7 @@ from gplinker.inputs.batches import budget_batches, pad
 from gplinker.inputs.featurizer import Featurizer
 from gplinker.metrics.scoring import score
 
-CALIBRATION_TOKENS = 3000
+CALIBRATION_TOKENS = 2000
 
 
 class Quantized(NamedTuple):

@@ -29,7 +29,7 @@ class Augmenter:
         is_long = not settings.is_original and settings.epochs_for(len(records)) >= SWAP_FROM_EPOCHS
         self._names = names_by_kind(records) if config.has_links and is_long else {}
 
-    def swapping(self, names: Names, rate: float = SWAP_RATE) -> Augmenter:
+    def swapping(self, names: Names, rate: float) -> Augmenter:
         """A copy that swaps in these names."""
         other = copy.copy(self)
         other._names, other._rate = names, rate

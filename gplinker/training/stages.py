@@ -18,7 +18,7 @@ from gplinker.core.errors import log
 from gplinker.core.records import PRELABELLED, Record, copied
 from gplinker.inference.extractor import Extractor
 from gplinker.inference.quantizing import sample
-from gplinker.training.augmentation import Names, names_by_kind
+from gplinker.training.augmentation import SWAP_RATE, Augmenter, Names, names_by_kind
 from gplinker.training.examples import HIDE_RATE, Examples, make_examples
 from gplinker.training.loop import Stage
 from gplinker.training.run_folder import RunFolder
@@ -56,6 +56,7 @@ class Stages:
         folder: RunFolder,
     ) -> None:
         self._all, self._settings, self._extractor, self._folder = examples, settings, extractor, folder
+        self._list = examples.featurizer.graph if examples.featurizer.config.fusion == "terms" else None
         self._prelabelled = [record for record in examples.source if record.get(PRELABELLED) is True]
         labelled = [record for record in examples.source if record.get(PRELABELLED) is not True]
         held = held_out_texts(labelled, settings.seed) if holds_out else set()
@@ -66,24 +67,21 @@ class Stages:
 
     def plan(self) -> list[Stage]:
         stages, settings, labelled = [], self._settings, self._labelled
-        if self._prelabelled:
-            matched = self._examples(self._prelabelled, self._with_terms(self._prelabelled), NOISY_SWAP_RATE, 1.0)
+        if self._prelabelled:  # they are the list's own matches, so the model must not see those
+            matched = self._examples(self._prelabelled, self._noisy, hide_rate=1.0)
             epochs = (None if labelled else settings.epochs) or self._brief(len(matched.lengths))
             stages.append(Stage(lambda: matched, len(matched.lengths), epochs))
-        epochs = settings.epochs_for(self._size(labelled + self.held_out) or 1)
-        if labelled:
-            own = self._examples(labelled, self._with_terms(labelled) if self._terms and X else {})
-            stages.append(Stage(lambda: own, len(own.lengths), epochs))
+        epochs = settings.epochs_for(len(self._all.lengths) if not self._prelabelled else self._size(labelled) or 1)
+        augment = self._swapping(SWAP_RATE) if self._terms else self._all.augment
+        if size := len((own := self._examples(labelled, augment)).lengths):
+            stages.append(Stage(lambda: own, size, epochs))
         if self.raw:
-            repeats = math.ceil(LABELLED_SHARE * len(self.raw) / max(len(labelled), 1))
-            repeated = labelled * min(repeats, MAX_REPEATS)
+            repeated = labelled * min(math.ceil(LABELLED_SHARE * len(self.raw) / max(len(labelled), 1)), MAX_REPEATS)
             size = self._size([*repeated, *({"text": text} for text in self.raw)])
             stages.append(Stage(lambda: self._self_training(repeated), size, self._brief(size)))
         if self.held_out:
-            last = self._examples(
-                self.held_out + random.Random(settings.seed).sample(labelled, min(len(self.held_out), len(labelled))),
-                {},
-            )
+            others = random.Random(settings.seed).sample(labelled, min(len(self.held_out), len(labelled)))
+            last = self._examples(self.held_out + others, augment)
             stages.append(Stage(lambda: self._after_scoring(last), len(last.lengths), math.ceil(epochs / 3), LAST_RATE))
         return stages
 
@@ -106,41 +104,29 @@ class Stages:
             return list(map(copied, tqdm(records, total=len(self.raw), unit=" texts", mininterval=2, leave=False)))
 
         records = [*labelled, *self._folder.remembered("raw-labels", label)]
-        return self._examples(
-            records, self._with_terms(self._labelled or self._prelabelled), NOISY_SWAP_RATE, NOISY_HIDE_RATE
-        )
+        return self._examples(records, self._noisy, NOISY_HIDE_RATE)
 
-    def _examples(
-        self, records: list[Record], names: Names, swap_rate: float = 0.3, hide_rate: float = HIDE_RATE
-    ) -> Examples:
-        augment = (
-            self._all.augment.swapping(names, swap_rate)
-            if self._all.augment is not None and names
-            else self._all.augment
-        )
+    def _examples(self, records: list[Record], augment: Augmenter | None, hide_rate: float = HIDE_RATE) -> Examples:
         assert self._all.make_targets
         return make_examples(records, self._all.featurizer, self._all.make_targets, augment, hide_rate, self._hidden)
 
-    def _with_terms(self, records: list[Record]) -> Names:
-        """The records' distinct names, and the list's terms of the same kinds."""
-        return {
-            kind: list(dict.fromkeys(names + self._terms.get(kind, [])))
-            for kind, names in names_by_kind(records).items()
-        }
+    def _swapping(self, rate: float) -> Augmenter | None:
+        """Swaps names for the records' other names, and for the list's terms of the same kind."""
+        own = names_by_kind(self._labelled or self._prelabelled)
+        names = {kind: list(dict.fromkeys(found + self._terms.get(kind, []))) for kind, found in own.items()}
+        return None if self._all.augment is None else self._all.augment.swapping(names, rate)
+
+    @property
+    def _noisy(self) -> Augmenter | None:
+        return self._swapping(NOISY_SWAP_RATE)
 
     @cached_property
     def _terms(self) -> Names:
-        graph = self._all.featurizer.graph
-        return (
-            listed_names(self._labelled + self._prelabelled, graph)
-            if graph and self._settings.fusion == "terms"
-            else {}
-        )
+        return listed_names(self._labelled + self._prelabelled, self._list) if self._list else {}
 
     @cached_property
     def _hidden(self) -> set[int]:
-        graph = self._all.featurizer.graph
-        return leaking_terms(self._labelled, graph) if graph and self._settings.fusion == "terms" else set()
+        return leaking_terms(self._labelled, self._list) if self._list else set()
 
     def _size(self, records: Sequence[Any]) -> int:
         return sum(map(len, self._all.featurizer.windows([record["text"] for record in records])))
@@ -153,6 +139,3 @@ def held_out_texts(records: Sequence[Record], seed: int) -> set[str]:
     texts = sorted({record["text"] for record in records if record["text"].strip()})
     count = min(len(texts) // 10, MAX_HELD_OUT) if len(texts) >= HOLD_OUT_FROM else 0
     return set(random.Random(seed).sample(texts, count))
-
-
-X = 0

@@ -10,6 +10,9 @@ import time
 
 import pytest
 
+from gplinker import UserError
+from gplinker.backend import devices, tf
+
 pytestmark = pytest.mark.slow
 
 
@@ -49,3 +52,22 @@ for name in wanted:
 """
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     assert subprocess.run([sys.executable, "-c", script, encoder], env=environment, check=False).returncode == 0
+
+
+def test_a_gpu_that_tensorflow_cannot_use_is_named(monkeypatch, caplog):
+    monkeypatch.setattr(tf.config, "list_physical_devices", lambda _: [])
+    monkeypatch.setattr(tf.config, "get_visible_devices", lambda _: [])
+    for has_driver in (False, True):
+        monkeypatch.setattr(devices, "has_nvidia_driver", lambda has=has_driver: has)
+        devices.check_gpus()
+        assert (".[gpu]" in caplog.text) == has_driver
+
+
+def test_a_gpu_without_cudas_compiler_is_refused(monkeypatch):
+    def fail(_):
+        raise tf.errors.InternalError(None, None, "libdevice not found")
+
+    monkeypatch.setattr(tf.config, "get_visible_devices", lambda _: ["GPU"])
+    monkeypatch.setattr(tf, "function", lambda *_, **__: fail)
+    with pytest.raises(UserError, match=r"libdevice not found.*\[gpu\]"):
+        devices.check_gpus()

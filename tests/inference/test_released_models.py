@@ -17,9 +17,11 @@ def scores(records):
     return found
 
 
-@pytest.mark.parametrize(("name", "flat"), [("joint-ernie", False), ("ner-kbert", True)])
-def test_a_folder_of_format_2_opens(name, flat, tmp_path):
-    folder = shutil.copytree(LEGACY.with_name("format2") / name, tmp_path / name)
+@pytest.mark.parametrize(
+    ("name", "flat"), [("format2/joint-ernie", False), ("format2/ner-kbert", True), ("format3/ee", False)]
+)
+def test_a_folder_of_an_earlier_format_opens(name, flat, tmp_path):
+    folder = shutil.copytree(LEGACY.parent / name, tmp_path / name)
     extractor, expected = Extractor.load(folder, precision="float32"), read_lines(folder / "expected.jsonl")
     predicted = extractor.predict(record["text"] for record in expected)
     assert without_scores(predicted) == without_scores(expected)

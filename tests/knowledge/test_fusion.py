@@ -43,7 +43,7 @@ def corpus(tmp_path_factory):
     return names, write_graph(tmp_path_factory.mktemp("graph") / "terms.tsv", names), records[100:], records[:100]
 
 
-@pytest.mark.parametrize("fusion", [None, "kbert", "ernie"])
+@pytest.mark.parametrize("fusion", [None, "terms", "kbert", "ernie"])
 def test_only_with_the_graph_are_unseen_names_labelled(fusion, corpus, encoder, tmp_path):
     names, graph, train, test = corpus
     options = {"knowledge": graph, "fusion": fusion} if fusion else {}
@@ -72,9 +72,10 @@ def test_an_empty_graph_and_new_aggregators_leave_the_encoder_as_it_was(encoder,
     Graph().save(tmp_path / "empty.spo")
     EntityVectors(["北京"], np.ones((1, 8))).save(tmp_path / "vectors.npz")
     plain, graph = encoded(), write_graph(tmp_path / "terms.tsv", {"北京": "物"})
-    assert_close(encoded(knowledge=tmp_path / "empty.spo"), plain, 1e-6)
+    assert_close(encoded(knowledge=tmp_path / "empty.spo", fusion="kbert"), plain, 1e-6)
+    assert_close(encoded(knowledge=graph), plain, 1e-6)
     assert_close(encoded(knowledge=graph, fusion="ernie", entity_vectors=tmp_path / "vectors.npz"), plain, 1e-6)
-    assert np.abs(encoded(knowledge=graph) - plain).max() > 0.01
+    assert np.abs(encoded(knowledge=graph, fusion="kbert") - plain).max() > 0.01
 
 
 @pytest.mark.parametrize("options", [{"masking": "staged"}, {"dea": True}])

@@ -15,28 +15,20 @@ from gplinker.cli import build_parser
 from gplinker.data import sample
 from gplinker.inputs.batches import budget_batches, training_batches
 from gplinker.models.weights import read_layers
-from gplinker.tools.distill import distill
 from gplinker.training.corpus import load_corpus
 from gplinker.training.loop import rate_at
 from gplinker.training.run import Run
 from gplinker.training.validation import validate
-from support import OVERFIT, read_lines, settings_for, write_lines
+from support import FEW, OVERFIT, read_lines, settings_for, write_lines
 
 pytestmark = pytest.mark.slow
 
-RECORDS = [record for record in read_lines(sample.TRAIN) if record["events"] and record["relations"]][:8]
+RECORDS = FEW
 FLAT = [record | {"entities": [e for e in record["entities"] if e["label"] != "地点"]} for record in RECORDS]
 
 
 def f1(extractor, records=RECORDS):
     return {section: found["f1"] for section, found in extractor.evaluate(records).items()}
-
-
-@pytest.fixture(scope="module")
-def entity_model(encoder, tmp_path_factory):
-    out = tmp_path_factory.mktemp("ner")
-    gplinker.train("ner", train=RECORDS, encoder=encoder, out=out, epochs=60, batch_size=4, **OVERFIT)
-    return out
 
 
 @pytest.mark.parametrize(
@@ -152,20 +144,11 @@ def test_without_enough_dev_data_the_threshold_is_the_tasks_own(
 
 
 @pytest.mark.parametrize(
-    ("task", "windows", "epochs"), [("ner", 10_000, 2), ("ner", 3200, 5), ("ner", 50, 20), ("re", 10_000, 4)]
+    ("task", "windows", "epochs"),
+    [("ner", 10_000, 1), ("ner", 3200, 3), ("ner", 500, 7), ("ner", 50, 20), ("re", 10_000, 4)],
 )
 def test_the_number_of_epochs_suits_the_amount_of_data(task, windows, epochs):
     assert settings_for(task).epochs_for(windows) == epochs
-
-
-def test_a_student_learns_from_unlabelled_text(entity_model, tmp_path):
-    texts = [{"text": record["text"]} for record in RECORDS[4:]]
-    student = distill(
-        entity_model, train=RECORDS[:4], unlabelled=texts, out=tmp_path, layers=1, epochs=80, max_length=48, **OVERFIT
-    )
-    assert student.config.max_length == 48
-    assert not any(name.startswith("Transformer-1") for name in read_layers(tmp_path / "model.h5"))
-    assert f1(student, RECORDS[4:])["entities"] > 0.9
 
 
 def test_other_weights_in_the_folder_are_compiled_afresh(entity_model, tmp_path):

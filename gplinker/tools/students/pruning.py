@@ -98,13 +98,13 @@ class Pruner:
 
 
 def kept_layers(depth: int, count: int) -> list[int]:
-    """The teacher's layers that a student starts from.
+    """The teacher's layers that a student starts from. They lean low, since the top ones are the easiest to spare.
 
     Example:
         >>> kept_layers(12, 4), kept_layers(12, 6)
-        ([0, 3, 6, 9], [0, 2, 4, 6, 8, 10])
+        ([0, 2, 4, 6], [0, 1, 3, 4, 6, 7])
     """
-    return [number * depth // count for number in range(count)]
+    return [number * ((depth + count) // 2) // count for number in range(count)]
 
 
 def _refit(block: keras.layers.Layer, wanted: np.ndarray, call: Callable, inputs: Any, **options: Any) -> tf.Tensor:

@@ -17,18 +17,18 @@ INNER_STEP = 64
 
 
 def sized(teacher: Sizes, share: float, layers: int | None = None) -> Sizes:
-    """An encoder with about `share` of the teacher's products with weights. Depth and width shrink about alike.
+    """An encoder with about `share` of the teacher's products with weights. Width shrinks a little more than depth.
 
     Example:
         >>> base = {"model": "bert", "hidden_size": 768, "num_attention_heads": 12, "intermediate_size": 3072}
         >>> student = sized(base | {"num_hidden_layers": 12}, 0.15)
         >>> student["num_hidden_layers"], student["num_attention_heads"], student["intermediate_size"]
-        (4, 5, 1408)
+        (5, 4, 1088)
     """
     depth, heads, inner = (teacher[name] for name in ("num_hidden_layers", "num_attention_heads", "intermediate_size"))
     if teacher["model"] == "albert":  # its layers share their weights, so only their number can change
         return teacher | {"num_hidden_layers": layers or min(max(int(depth * share), 1), depth)}
-    layers = layers or min(max(round(0.9 * depth * share**0.5), math.ceil(depth * share)), depth)
+    layers = layers or min(max(round(1.1 * depth * share**0.5), math.ceil(depth * share)), depth)
     width, size = min(share * depth / layers, 1), teacher.get("attention_head_size") or teacher["hidden_size"] // heads
     kept = max(round(heads * width), 1)
     units = width * (2 * heads * size + inner) - 2 * kept * size  # a head has as many weights as 2 · size inner units
@@ -46,7 +46,7 @@ def search(teacher: Sizes, wanted: float, layers: int | None, measure: Callable[
         has_one = any(speedup >= wanted for speedup, _ in tried)
         if MARGIN <= speedup / wanted <= SLACK or (has_one and len(tried) >= ENOUGH_TRIES):
             break
-        share = min(share * (speedup / wanted / math.sqrt(MARGIN * SLACK)) ** 1.3, 1)
+        share = min(share * (speedup / wanted / math.sqrt(MARGIN * SLACK)) ** 1.15, 1)
     for least in (MARGIN * wanted, wanted):
         if fast := [found for found in tried if found[0] >= least]:
             return min(fast, key=lambda found: found[0])[1]

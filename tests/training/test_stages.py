@@ -1,0 +1,104 @@
+"""Raw text, prelabelled records, a term list, and the score that a run without dev data gives itself."""
+
+import numpy as np
+import pytest
+
+import gplinker
+from gplinker.core.config import ModelConfig
+from gplinker.data import sample
+from gplinker.data.reading import parse_record
+from gplinker.knowledge.graph import Graph
+from gplinker.models.weights import read_layers
+from gplinker.tools.labelling.prelabel import prelabel
+from gplinker.training.loop import EpochEnd
+from gplinker.training.run import Run
+from gplinker.training.run_folder import Progress
+from gplinker.training.stepper import Stepper
+from gplinker.training.term_list import leaking_terms, listed_names
+from support import OVERFIT, read_lines, settings_for
+
+RECORDS = read_lines(sample.TRAIN)
+NAMES = {"人": ["周岚", "陈默", "林舟", "何川"], "地": ["杭州", "沈阳", "青岛", "南京"]}
+LABELLED = [
+    parse_record({"text": f"{name}。", "entities": [{"label": label, "text": name}]})
+    for label, names in NAMES.items()
+    for name in names
+]
+
+
+def term_list(types):
+    return Graph((term, "type", name) for name, terms in types.items() for term in terms)
+
+
+def test_terms_stand_in_for_names_only_if_their_type_predicts_a_label():
+    people, places = NAMES.values()
+    good = term_list({"person": [*people, "王芳"], "city": places, "drug": ["阿司匹林"]})
+    assert listed_names(LABELLED, good) == {("人",): [*people, "王芳"], ("地",): places}
+    assert listed_names(LABELLED, term_list({"a": people[:2] + places[:2], "b": people[2:] + places[2:]})) == {}
+
+
+def test_a_list_made_from_the_labels_is_hidden_where_it_gives_them_away():
+    graph = term_list(NAMES)
+    hidden = {graph.names[term] for term in leaking_terms([*LABELLED, LABELLED[0]], graph)}
+    assert hidden == {*NAMES["人"], *NAMES["地"]} - {"周岚"}
+    assert leaking_terms(LABELLED, term_list({"人": NAMES["人"]})) == set()
+
+
+def test_a_later_epoch_is_kept_unless_it_is_clearly_worse():
+    def kept(is_annealed):
+        progress = Progress()
+        scores = ({"f1": f1, "threshold": 0.5, "noise": 0.02} for f1 in [0.6, 0.59, 0.55])
+        return [EpochEnd(1, False, progress, is_annealed).is_best(found) for found in scores]
+
+    assert (kept(True), kept(False)) == ([True, True, False], [True, False, False])
+
+
+def test_dropout_and_the_rate_follow_the_run_and_the_encoder():
+    default, original = settings_for("re"), settings_for("re", recipe="original", epochs=2)
+    assert (default.dropout_for(3000), default.dropout_for(100), original.dropout_for(3000)) == (0, None, None)
+    assert [default.rate_for(768), default.rate_for(32), original.rate_for(32)] == pytest.approx([1e-4, 3e-4, 2e-5])
+
+
+@pytest.mark.slow
+def test_every_stage_runs_and_a_run_stopped_in_self_training_ends_the_same(encoder, tmp_path, monkeypatch):
+    terms = Graph((entity["text"], "type", entity["label"]) for found in RECORDS[::3] for entity in found["entities"])
+    terms.save(tmp_path / "terms.tsv")
+    texts = [{"text": found["text"]} for found in read_lines(sample.DEV)]
+    given = {"train": RECORDS[:110] + list(prelabel(texts[:30], terms)), "unlabelled": texts[30:], "encoder": encoder}
+    given |= {"knowledge": tmp_path / "terms.tsv", "epochs": 6, "resume": True} | OVERFIT
+    step = Stepper.step
+
+    def stopping(stepper, examples, number, rate):
+        if number == 62:  # the second epoch of self-training
+            raise KeyboardInterrupt
+        return step(stepper, examples, number, rate)
+
+    monkeypatch.setattr(Run, "_compile", lambda *_: None)
+    monkeypatch.setattr(Run, "finish", lambda *_: None)
+    monkeypatch.setattr(Stepper, "step", stopping)
+    with pytest.raises(KeyboardInterrupt):
+        gplinker.train("ner", out=tmp_path / "broken", **given)
+    assert (tmp_path / "broken/training.partial/raw-labels.json").exists()
+    monkeypatch.setattr(Stepper, "step", step)
+    for name in ("broken", "whole"):
+        gplinker.train("ner", out=tmp_path / name, **given)
+    broken, whole = (read_layers(tmp_path / name / "model.h5") for name in ("broken", "whole"))
+    for name, weights in whole.items():
+        for (_, wanted), (_, found) in zip(weights, broken[name], strict=True):
+            np.testing.assert_array_equal(found, wanted)
+
+    made = ModelConfig.load(tmp_path / "whole/config.json").training
+    assert (made["held_out"], made["epochs"]) == (11, 3 + 6 + 3 + 2) and made["f1"] > 0.1
+    assert np.abs(whole["Term-Matches"][0][1]).max() > 0
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("task", ["re", "ee", "joint"])
+def test_links_are_learnt_from_raw_text_too(task, encoder, tmp_path):
+    records = [found for found in RECORDS if found["events"] and found["relations"]][:8]
+    raw = [found["text"] for found in RECORDS[:12]]
+    model = gplinker.train(
+        task, records, unlabelled=raw, encoder=encoder, out=tmp_path, epochs=70, batch_size=4, **OVERFIT
+    )
+    assert model.config.training["epochs"] == 73
+    assert model.evaluate(records)["arguments" if task == "ee" else "relations"]["f1"] > 0.6
