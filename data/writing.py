@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any, TextIO
 
 from gplinker.core.errors import UserError
-from gplinker.core.records import Record, spans_of
+from gplinker.core.records import PRELABELLED, Record, spans_of
 from gplinker.data.formats.base import OWN_KEYS, Format, Output, extras, free_key
 from gplinker.data.formats.registry import FORMATS
 from gplinker.data.parsing import ANNOTATIONS, Raw
@@ -61,7 +61,8 @@ def _converted(record: Record, format: Format, output: Output) -> Raw | str:
     for item in *spans_of(held), *held["relations"], *held["events"]:
         output.lost.update(f"the key {key!r} of an annotation" for key in extras(item, "score", "slot"))
     row = format.write(record, output)
-    others = {key: value for key, value in record.items() if key not in OWN_KEYS}
+    # A labelling tool would hand the mark back with the corrected labels.
+    others = {key: value for key, value in record.items() if key not in (*OWN_KEYS, PRELABELLED)}
     if isinstance(row, str):
         output.lost.update(f"the key {key!r}" for key in others)
         return row

@@ -108,6 +108,7 @@ def position_limit(settings: dict[str, Any]) -> int:
     return settings.get("max_position_embeddings", 512)
 
 
+@tf.autograph.experimental.do_not_convert  # no layer needs it, and it takes a third of the time
 def build_encoder(config: ModelConfig, precision: str = "float32") -> Transformer:
     """Calls bert4keras's `build_transformer_model`, with our faster layers. The weights are blank.
 

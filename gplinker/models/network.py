@@ -26,6 +26,7 @@ class Network:
         model: the Keras model, whose weights `model.h5` holds.
     """
 
+    @tf.autograph.experimental.do_not_convert
     def __init__(self, config: ModelConfig, encoder: Transformer | None = None) -> None:
         self.config, self.encoder = config, encoder or build_encoder(config)
         self.fusion = config.fusion

@@ -155,7 +155,7 @@ def _pruned(
     earlier = run.folder.earlier_identity()
     if not settings.speedup:
         sizes = teacher.config.encoder | {"num_hidden_layers": settings.layers or DEFAULT_LAYERS}
-    elif (earlier.get("speedup"), earlier.get("layers")) == (settings.speedup, settings.layers):
+    elif [*map(earlier.get, ["speedup", "layers", "encoder"])] == [settings.speedup, settings.layers, source.digest()]:
         sizes = earlier["sizes"]  # timing them again might choose others
     else:
         sizes = sizing.search(teacher.config.encoder, settings.speedup, settings.layers, measure)

@@ -39,6 +39,7 @@ def model_info(model: str | Path) -> dict[str, Any]:
         "trained_on": made.get("trained_on"),
         "version": made.get("version"),
         "dev": made.get("dev"),
+        "held_out": made.get("held_out"),
         "dev_threshold": made.get("threshold"),
     }
 
@@ -48,6 +49,7 @@ def format_info(info: dict[str, Any]) -> str:
     encoder, data = info["encoder"], info["trained_on"]
     name = " at revision ".join(filter(None, [encoder["name"], encoder["revision"]]))
     shape = f"{encoder['architecture']}, {encoder['layers']} layers of width {encoder['hidden_size']}"
+    scored = f"on {info['held_out']} held-out training texts, " if info["held_out"] else ""
     lines = {
         "task": info["task"],
         "labels": ", ".join(info["labels"]),
@@ -57,6 +59,6 @@ def format_info(info: dict[str, Any]) -> str:
         "threshold": info["threshold"],
         "trained on": data and " from ".join(filter(None, [f"{data['texts']:,} texts", ", ".join(data["files"])])),
         "trained with": info["version"] and f"gplinker {info['version']}",
-        "dev scores": info["dev"] and f"at threshold {info['dev_threshold']}\n{format_table(info['dev'])}",
+        "dev scores": info["dev"] and f"{scored}at threshold {info['dev_threshold']}\n{format_table(info['dev'])}",
     }
     return "\n".join(f"{title:<13} {value or _UNKNOWN}" for title, value in lines.items())

@@ -82,7 +82,7 @@ def swappable(record: Record) -> dict[Place, Kind]:
     typed = set(kinds)
     for relation in record["relations"]:
         for end in ("subject", "object"):
-            if (place := offsets(relation[end])) not in typed:  # type: ignore[literal-required]
+            if (place := offsets(relation[end])) not in typed:
                 kinds[place].add(f"{end} of {relation['label']}")
     triggers = {offsets(event["trigger"]) for event in record["events"]}
     places, alone, reach = sorted(set(filter(None, map(offsets, spans_of(record))))), {}, 0

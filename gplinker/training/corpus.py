@@ -63,7 +63,7 @@ def load_corpus(settings: TaskSettings | DistillSettings) -> Corpus:
             name, records = "the list of records", [parse_record(record, schema) for record in source]
         if not records:
             raise UserError(f"{name} holds no records")
-        if any(record.get(PRELABELLED) for record in records):  # nobody claims that an empty one holds nothing
+        if any(record.get(PRELABELLED) is True for record in records):  # nobody claims that an empty one holds nothing
             return records
         is_labelled = labels_in(records, "entities", "relations", "events")
         return (

@@ -1,6 +1,7 @@
 """The manual's examples run as they are written, and its options and links exist."""
 
 import argparse
+import json
 import re
 import shlex
 import shutil
@@ -8,9 +9,14 @@ from pathlib import Path
 
 import huggingface_hub.constants
 import pytest
+from fastapi.testclient import TestClient
 
+from gplinker import Extractor
 from gplinker.cli import build_parser, main
 from gplinker.data import sample
+from gplinker.serving.batcher import Batcher
+from gplinker.serving.server import create_app
+from gplinker.tools.students import sizing
 from gplinker.training.settings import DEFAULT_ENCODER
 from support import LEGACY, read_lines, write_lines
 
@@ -80,6 +86,22 @@ def test_both_readmes_give_the_same_examples_and_they_run(workplace):
     assert english == chinese
     run_page("README.md")
     assert len(read_lines("records.jsonl")) == 4
+
+
+def test_both_walkthroughs_give_the_same_commands_and_they_run(workplace, monkeypatch):
+    assert blocks("docs/walkthrough.md") == blocks("docs/walkthrough.zh.md")
+    monkeypatch.setattr(sizing, "speedup_of", lambda *_: 5.5)  # tests never depend on a clock
+    main(["data", "convert", "train.jsonl", "--to", "label-studio", "--out", "corrected.json"])
+    tasks = json.loads(Path("corrected.json").read_bytes())
+    exported = [{"data": task["data"], "annotations": task["predictions"]} for task in tasks]
+    Path("corrected.json").write_text(json.dumps(exported), encoding="utf-8")
+    run_page("docs/walkthrough.md")
+    assert (
+        "城市" in Path("tasks.json").read_text("utf-8") and len(json.loads(Path("more-tasks.json").read_bytes())) == 4
+    )
+    model = Extractor.load("runs/fast")
+    with Batcher(model) as batcher, TestClient(create_app(model, batcher), "http://localhost") as client:
+        assert client.post("/predict", json={"texts": ["杭州"]}).json()["records"] == model.predict(["杭州"])
 
 
 def options_of(parser):

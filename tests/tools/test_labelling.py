@@ -41,6 +41,8 @@ def test_prelabelled_records_keep_their_keys_and_their_mark(tmp_path):
     first, *others = read_records(out)
     assert (first["id"], first["entities"]) == (7, [{"label": "检查", "text": "ＣＴ", "start": 1, "end": 3}])
     assert [(found["entities"], found["prelabelled"]) for found in others] == [([], True)] * 2
+    main(["data", "convert", str(out), "--to", "label-studio", "--out", str(tasks := tmp_path / "tasks.json")])
+    assert "检查" in tasks.read_text("utf-8") and "prelabelled" not in tasks.read_text("utf-8")
 
 
 def test_a_graph_gives_labels_only_by_its_types():

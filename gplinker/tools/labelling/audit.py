@@ -69,7 +69,7 @@ def _conflicts(records: Sequence[Record]) -> Iterator[tuple[int, Doubt]]:
     for section in ("entities", "relations", "events"):
         places: dict[tuple, dict[tuple, list]] = defaultdict(lambda: defaultdict(list))
         for index, record in enumerate(records):
-            for item in record[section]:  # type: ignore[literal-required]
+            for item in record[section]:
                 if spans := _spans(item, section):
                     places[tuple(fold(span["text"]) for span in spans)][index, *map(offsets, spans)].append(item)
         for uses in places.values():

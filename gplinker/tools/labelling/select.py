@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 import xxhash
 
 from gplinker.core.errors import UserError, log
-from gplinker.core.records import Record, empty_record
+from gplinker.core.records import PRELABELLED, Record, empty_record
 from gplinker.data.alignment import UNSPACED
 from gplinker.knowledge.matching import fold
 
@@ -52,7 +52,10 @@ def select(
     cover = _Cover(Counter(gram for found in grams for gram in found))
     for item in exclude:
         cover.add(_ngrams(item["text"]))
-    records = [cast(Record, {**item, **empty_record(item["text"])}) for item in pool]
+    records = [
+        cast(Record, {key: item[key] for key in item if key != PRELABELLED} | empty_record(item["text"]))
+        for item in pool
+    ]
     worth = [1 / (len(found) + SHORT) for found in grams]
     if model:
         doubts = model.with_overlaps().stream((item["text"][:READ] for item in pool), FAINTEST)

@@ -55,9 +55,7 @@ class Pruner:
         last = [*(number - 1 for number in first[1:]), depth - 1]  # each layer stands for the teacher's first to last
         hooks: dict[keras.layers.Layer, Callable] = {}
         for layer in student.encoder.model.layers:
-            source, target = (
-                _NUMBER.sub(lambda found, to=to: str(to[int(found[0])]), layer.name) for to in (first, last)
-            )
+            source, target = _renumbered(layer.name, first), _renumbered(layer.name, last)
             if source in self._importance:
                 self._cut(source, layer)
                 hooks[layer] = partial(_refit, layer, self._sums[target if "FeedForward" in source else source])
@@ -105,6 +103,10 @@ def kept_layers(depth: int, count: int) -> list[int]:
         ([0, 2, 4, 6], [0, 1, 3, 4, 6, 7])
     """
     return [number * ((depth + count) // 2) // count for number in range(count)]
+
+
+def _renumbered(name: str, numbers: Sequence[int]) -> str:
+    return _NUMBER.sub(lambda found: str(numbers[int(found[0])]), name)
 
 
 def _refit(block: keras.layers.Layer, wanted: np.ndarray, call: Callable, inputs: Any, **options: Any) -> tf.Tensor:
