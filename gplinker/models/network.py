@@ -87,13 +87,17 @@ class Network:
             hidden, present = tf.gather(hidden, batch["text_index"], batch_dims=1), batch["text_index"]
         return tf.cast(hidden, tf.float32), is_real(present)
 
-    def traced(self) -> tf.types.experimental.ConcreteFunction:
-        """The function that every runtime runs. Output `NAME_k` is array k of the head NAME."""
+    def traced(self, with_hidden: bool = False) -> tf.types.experimental.ConcreteFunction:
+        """The function that every runtime runs. Output `NAME_k` is array k of the head NAME.
+
+        Args:
+            with_hidden: whether the encoder's last hidden states are one more output, `hidden`.
+        """
 
         def score(**batch: tf.Tensor) -> Tensors:
             with packing(is_real(batch["tokens"])):
                 hidden, mask = self.encode(batch)
-            return {
+            return ({"hidden": hidden} if with_hidden else {}) | {
                 f"{name}_{index}": output
                 for name, layer in self.heads.items()
                 for index, output in enumerate(head_outputs(layer, hidden, mask))

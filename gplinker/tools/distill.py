@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
@@ -29,14 +30,17 @@ from gplinker.tools.students import lessons, sizing
 from gplinker.tools.students.pruning import Pruner
 from gplinker.training.corpus import labels_in, load_corpus, load_texts
 from gplinker.training.encoder_choice import encoder_for
-from gplinker.training.examples import make_examples
+from gplinker.training.examples import Examples, make_examples
 from gplinker.training.preparation import make_config, with_dropout
 from gplinker.training.run import Run
-from gplinker.training.settings import DistillSettings
+from gplinker.training.settings import MAX_EPOCHS, DistillSettings
 from gplinker.training.stages import held_out_texts
 from gplinker.training.validation import evaluator
 
 DEFAULT_LAYERS = 4
+EFFORT = (
+    1.2  # products in the student's training, against the teacher's; with labelling, that takes about twice as long
+)
 PRUNING_TOKENS, TIMED_TOKENS = 10_000, 3000
 
 
@@ -72,10 +76,12 @@ def distill(model: str | Path, **given: Any) -> Extractor | None:
 
     if lessons.has_soft_labels(config) and not settings.encoder:
         labelled, raw = (records, raw) if is_labelled else ([], [record["text"] for record in records] + raw)
-        examples, loss = lessons.soft_examples(teacher, student, labelled, raw, script.targets), lessons.soft_loss
+        runtime, loss = lessons.runtime_with_hidden(ModelFolder.open(model), teacher), lessons.soft_loss
+        examples = lessons.soft_examples(runtime, student, labelled, raw, script.targets)
     else:
         examples = make_examples(records + lessons.teacher_labels(teacher, raw), student, script.targets)
         loss = script.loss
+    settings = settings.model_copy(update={"epochs": _epochs(teacher.config, config, len(records), examples, settings)})
     with run.scope():
         network = Network(config, build_encoder(config, run.precision))
         if settings.encoder:
@@ -161,6 +167,17 @@ def _pruned(
         sizes = sizing.search(teacher.config.encoder, settings.speedup, settings.layers, measure)
     start = weights.get(sizing.describe(sizes)) or cut(sizes).model.get_weights()
     return config_of(sizes), lambda network: network.model.set_weights(start)
+
+
+def _epochs(
+    teacher: ModelConfig, student: ModelConfig, texts: int, examples: Examples, settings: DistillSettings
+) -> int:
+    """A smaller student needs more epochs, and each costs less. The teacher is taken to have learnt `texts`."""
+    if settings.epochs or not examples.lengths:
+        return settings.epochs or 1
+    passes = texts * resolve_name(TASKS[teacher.task].settings).of(train=[], out=".").epochs_for(texts)
+    affordable = passes * sizing.products(teacher.encoder) / len(examples.source) / sizing.products(student.encoder)
+    return min(max(round(EFFORT * affordable), settings.epochs_for(len(examples.lengths))), MAX_EPOCHS)
 
 
 def _log_scores(student: Extractor, teacher: Extractor, records: Sequence[Record], where: str) -> None:

@@ -345,7 +345,7 @@ class DistillSettings(TrainingSettings, Validation, RawText, _Student):
     min_epochs = 2
     freezes_embeddings = True
 
-    learning_rate: NonNegativeFloat = 2e-4
+    learning_rate: NonNegativeFloat = 4e-4
     head_learning_rate: NonNegativeFloat = 1e-3
     freeze: NonNegativeInt | None = 0
     dropout: Annotated[float, Field(ge=0, le=0.9)] | None = 0.0

@@ -18,6 +18,7 @@ from gplinker.models.network import Network
 from gplinker.tasks import ner
 from gplinker.tools.distill import distill
 from gplinker.tools.students import pruning, sizing
+from gplinker.tools.students.sizing import products
 from gplinker.training.examples import make_examples
 from support import FEW, LEGACY, OVERFIT, assert_close, read_lines, sample_vocab
 
@@ -25,9 +26,8 @@ BASE = {"model": "bert", "hidden_size": 768, "num_hidden_layers": 12, "num_atten
 BASE |= {"intermediate_size": 3072}
 
 
-def products(sizes):
-    size = sizes.get("attention_head_size") or sizes["hidden_size"] // sizes["num_attention_heads"]
-    return sizes["num_hidden_layers"] * (4 * sizes["num_attention_heads"] * size + 2 * sizes["intermediate_size"])
+def test_bert_base_has_85_million_products():
+    assert products(BASE) == 84_934_656
 
 
 @given(st.floats(0.03, 1))

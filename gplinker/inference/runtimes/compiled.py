@@ -80,9 +80,9 @@ def save(model: ov.Model, path: Path) -> None:
         raise OSError(f"cannot write {path / XML}; is the disk full?") from error
 
 
-def convert(network: Network) -> ov.Model:
+def convert(network: Network, with_hidden: bool = False) -> ov.Model:
     """The traced function as an OpenVINO model, with free batch size and length."""
-    traced = network.traced()
+    traced = network.traced(with_hidden)
     model = ov.convert_model(traced.graph, share_weights=False)
     for ports, tensors in [(model.inputs, network.signature), (model.outputs, traced.structured_outputs)]:
         for name, tensor in tensors.items():

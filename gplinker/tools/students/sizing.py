@@ -54,6 +54,13 @@ def search(teacher: Sizes, wanted: float, layers: int | None, measure: Callable[
     raise UserError(f"--speedup is {wanted:g}, and the fastest student that was found is only {best:.1f} times as fast")
 
 
+def products(sizes: Sizes) -> int:
+    """The encoder's multiplications with weights, for one token."""
+    heads, hidden = sizes["num_attention_heads"], sizes["hidden_size"]
+    attention = heads * (sizes.get("attention_head_size") or hidden // heads)
+    return sizes["num_hidden_layers"] * hidden * (4 * attention + 2 * sizes["intermediate_size"])
+
+
 def describe(sizes: Sizes) -> str:
     return "{num_hidden_layers} layers, {num_attention_heads} heads and {intermediate_size} inner units".format(**sizes)
 
