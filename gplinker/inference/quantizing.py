@@ -1,7 +1,8 @@
 """Calibrates a model for int8 on the user's texts, and measures how far it then agrees with the unquantised one."""
 
 import random
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -42,10 +43,14 @@ def agreement(before: Sequence[Record], after: Sequence[Record], featurizer: Fea
 def sample(featurizer: Featurizer, texts: Sequence[str], tokens: int, seed: int = 0) -> list[str]:
     """Windows' worth of text in random order, with about `tokens` tokens in all, or all that there is."""
     rng = random.Random(seed)
-    chosen = rng.sample(list(texts), min(len(texts), tokens // 8))
-    windows = [window for group in featurizer.windows([text[: 10 * tokens] for text in chosen]) for window in group]
+    chosen = [text[: 10 * tokens] for text in rng.sample(list(texts), min(len(texts), tokens // 8))]
+    windows = [window for group in featurizer.windows(_first(chosen, len, 20 * tokens)) for window in group]
     rng.shuffle(windows)
-    before = accumulate((len(window.ids) for window in windows), initial=0)
     return [
-        window.text[window.start : window.end] for window, seen in zip(windows, before, strict=False) if seen < tokens
+        window.text[window.start : window.end] for window in _first(windows, lambda window: len(window.ids), tokens)
     ]
+
+
+def _first[Item](items: list[Item], size: Callable[[Item], int], total: int) -> list[Item]:
+    """The first items, up to the one with which their sizes reach `total`."""
+    return items[: bisect_left(list(accumulate(map(size, items))), total) + 1]

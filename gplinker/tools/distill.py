@@ -38,9 +38,7 @@ from gplinker.training.stages import held_out_texts
 from gplinker.training.validation import evaluator
 
 DEFAULT_LAYERS = 4
-EFFORT = (
-    1.2  # products in the student's training, against the teacher's; with labelling, that takes about twice as long
-)
+EFFORT = 1.2  # the products in a student's training, against those in its teacher's
 PRUNING_TOKENS, TIMED_TOKENS = 10_000, 3000
 
 
