@@ -23,7 +23,7 @@ def record(text, *entities):
     return {"text": text, "entities": [{"label": label, "text": name} for label, name in entities]}
 
 
-@given(st.text("甲乙丙", max_size=12), st.sets(st.text("甲乙丙", min_size=1, max_size=3), min_size=1, max_size=4))
+@given(st.text("あいう", max_size=12), st.sets(st.text("あいう", min_size=1, max_size=3), min_size=1, max_size=4))
 def test_prelabels_are_the_leftmost_longest_matches(text, terms):
     wanted, start = [], 0
     while start < len(text):
@@ -43,6 +43,12 @@ def test_prelabelled_records_keep_their_keys_and_their_mark(tmp_path):
     assert [(found["entities"], found["prelabelled"]) for found in others] == [([], True)] * 2
     main(["data", "convert", str(out), "--to", "label-studio", "--out", str(tasks := tmp_path / "tasks.json")])
     assert "检查" in tasks.read_text("utf-8") and "prelabelled" not in tasks.read_text("utf-8")
+
+
+def test_a_match_is_no_single_ideograph_and_no_part_of_a_word():
+    terms = Graph((term, "type", "名") for term in ["中", "美国", "华人", "杭州"])
+    [found] = prelabel([{"text": "中美两国在中华人民共和国的杭州会谈，中方满意"}], terms)
+    assert [entity["text"] for entity in found["entities"]] == ["杭州"]
 
 
 def test_a_graph_gives_labels_only_by_its_types():

@@ -5,7 +5,9 @@ from typing import Any, cast
 
 from gplinker.core.errors import UserError
 from gplinker.core.records import PRELABELLED, Record, empty_record
+from gplinker.inputs.wordpiece import IDEOGRAPH
 from gplinker.knowledge.graph import Graph
+from gplinker.knowledge.masking import segmenter
 from gplinker.knowledge.matching import by_characters
 
 
@@ -29,8 +31,22 @@ def prelabel(texts: Iterable[Mapping[str, Any]], terms: Graph) -> Iterator[Recor
         record = empty_record(item["text"])
         if item["text"].strip():
             window = by_characters(item["text"])
-            record["entities"] = [
+            found: list[Any] = [
                 {"label": typed.types(term)[0], **window.span(first, last)}
                 for first, last, term in typed.mentions(window)
             ]
+            record["entities"] = _whole_words(found, item["text"])
         yield cast(Record, {**item, **record, PRELABELLED: True})
+
+
+def _whole_words(entities: list[Any], text: str) -> list[Any]:
+    """Without single ideographs, and matches that cut a word of jieba's dictionary. Over 9 in 10 of those are wrong."""
+    if not (entities and IDEOGRAPH.search(text)):
+        return entities
+    words = segmenter().tokenize(text, HMM=False)
+    inside = {offset for word, start, end in words if IDEOGRAPH.match(word) for offset in range(start + 1, end)}
+    return [
+        entity
+        for entity in entities
+        if inside.isdisjoint([entity["start"], entity["end"]]) and not IDEOGRAPH.fullmatch(entity["text"])
+    ]
