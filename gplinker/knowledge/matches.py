@@ -46,11 +46,11 @@ class TermMatches:
         self._graph, self._numbers = graph, {fold(name): number for number, name in enumerate(types, 1)}
         self._type_of = lru_cache(1 << 16)(self._find_type)
 
-    def __call__(self, window: Window, hides: Callable[[int], bool] | None = None) -> Arrays:
-        """In training, `hides` is asked about each matched term."""
+    def __call__(self, window: Window, hides: Callable[[], bool] | None = None) -> Arrays:
+        """In training, `hides` is asked once for each match whether to leave it out."""
         matches = np.zeros((len(window.starts) + 2, 2), np.int32)
         for first, last, term in self._graph.mentions(window):
-            if not (hides and hides(term)):
+            if not (hides and hides()):
                 places = [_ALONE] if first == last else [_FIRST, *[_INSIDE] * (last - first - 1), _LAST]
                 number = self._type_of(term)
                 matches[first : last + 1] = [(place, number and place + 4 * number) for place in places]

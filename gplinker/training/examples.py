@@ -1,7 +1,7 @@
 """Training examples: each window of each record, with its targets."""
 
 import random
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -36,7 +36,6 @@ def make_examples(
     make_targets: MakeTargets,
     augment: Augmenter | None = None,
     hide_rate: float = HIDE_RATE,
-    hidden: Container[int] = (),
 ) -> Examples:
     """One example for each window of each record.
 
@@ -45,7 +44,7 @@ def make_examples(
         featurizer: cuts the windows, and makes the encoder's inputs.
         make_targets: gives the targets of a record that lie in one window.
         augment: varies the texts of each batch that have a window to themselves.
-        hide_rate, hidden: with `--fusion terms`, the share of matches that are left out, and the terms that always are.
+        hide_rate: with `--fusion terms`, the share of matches that are left out.
     """
     by_record = zip(records, featurizer.windows([record["text"] for record in records]), strict=True)
     rows = [(record, window, len(windows) == 1) for record, windows in by_record for window in windows]
@@ -55,7 +54,7 @@ def make_examples(
     def batch(indices: list[int], step: int) -> list[Arrays]:
         rng, inputs = random.Random(step), featurizer.arrays
         if featurizer.config.fusion == "terms":
-            inputs = partial(inputs, hides=lambda term: term in hidden or rng.random() < hide_rate)
+            inputs = partial(inputs, hides=lambda: rng.random() < hide_rate)
         whole = [index for index in indices if augment and rows[index][2]]
         arrays = [inputs(rows[index][1]) | targets[index] for index in indices if index not in whole]
         varied = (

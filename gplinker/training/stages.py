@@ -23,7 +23,7 @@ from gplinker.training.examples import HIDE_RATE, Examples, make_examples
 from gplinker.training.loop import Stage
 from gplinker.training.run_folder import RunFolder
 from gplinker.training.settings import TaskSettings
-from gplinker.training.term_list import leaking_terms, listed_names
+from gplinker.training.term_list import holds_all_labels, listed_names
 from gplinker.training.validation import validate
 
 BRIEF_STEPS, BRIEF_EPOCHS = 300, 3  # stages 1 and 3 take about so many steps, and at most so many epochs
@@ -73,7 +73,8 @@ class Stages:
             stages.append(Stage(lambda: matched, len(matched.lengths), epochs))
         epochs = settings.epochs_for(len(self._all.lengths) if not self._prelabelled else self._size(labelled) or 1)
         augment = self._swapping(SWAP_RATE) if self._terms else self._all.augment
-        if size := len((own := self._examples(labelled, augment)).lengths):
+        hide_rate = NOISY_HIDE_RATE if self._list and holds_all_labels(labelled, self._list) else HIDE_RATE
+        if size := len((own := self._examples(labelled, augment, hide_rate)).lengths):
             stages.append(Stage(lambda: own, size, epochs))
         if self.raw:
             repeated = labelled * min(math.ceil(LABELLED_SHARE * len(self.raw) / max(len(labelled), 1)), MAX_REPEATS)
@@ -81,7 +82,7 @@ class Stages:
             stages.append(Stage(lambda: self._self_training(repeated), size, self._brief(size)))
         if self.held_out:
             others = random.Random(settings.seed).sample(labelled, min(len(self.held_out), len(labelled)))
-            last = self._examples(self.held_out + others, augment)
+            last = self._examples(self.held_out + others, augment, hide_rate)
             stages.append(Stage(lambda: self._after_scoring(last), len(last.lengths), math.ceil(epochs / 3), LAST_RATE))
         return stages
 
@@ -106,9 +107,9 @@ class Stages:
         records = [*labelled, *self._folder.remembered("raw-labels", label)]
         return self._examples(records, self._noisy, NOISY_HIDE_RATE)
 
-    def _examples(self, records: list[Record], augment: Augmenter | None, hide_rate: float = HIDE_RATE) -> Examples:
+    def _examples(self, records: list[Record], augment: Augmenter | None, hide_rate: float) -> Examples:
         assert self._all.make_targets
-        return make_examples(records, self._all.featurizer, self._all.make_targets, augment, hide_rate, self._hidden)
+        return make_examples(records, self._all.featurizer, self._all.make_targets, augment, hide_rate)
 
     def _swapping(self, rate: float) -> Augmenter | None:
         """Swaps names for the records' other names, and for the list's terms of the same kind."""
@@ -123,10 +124,6 @@ class Stages:
     @cached_property
     def _terms(self) -> Names:
         return listed_names(self._labelled + self._prelabelled, self._list) if self._list else {}
-
-    @cached_property
-    def _hidden(self) -> set[int]:
-        return leaking_terms(self._labelled, self._list) if self._list else set()
 
     def _size(self, records: Sequence[Any]) -> int:
         return sum(map(len, self._all.featurizer.windows([record["text"] for record in records])))

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from gplinker.core.records import Record, offsets, spans_of
+from gplinker.core.records import Record, spans_of
 from gplinker.knowledge.graph import Graph
 from gplinker.knowledge.matching import by_characters, fold
 from gplinker.training.augmentation import Kind, Names, swappable
@@ -34,17 +34,14 @@ def listed_names(records: Sequence[Record], graph: Graph) -> Names:
     return dict(names)
 
 
-def leaking_terms(records: Sequence[Record], graph: Graph) -> set[int]:
-    """The terms that training must not see: if the list was made from these labels, those that are labelled once.
+def holds_all_labels(records: Sequence[Record], graph: Graph) -> bool:
+    """Whether the list holds nearly all names that are labelled only once, as one does that was made from the labels.
 
-    Such a list matches every labelled name and few new ones, so a model would learn to trust it far too much.
+    Such a list matches far fewer names in new texts, so a model must not learn that a name needs a match.
     """
-    counts = Counter(
-        name for record in records for name in {fold(span["text"]) for span in spans_of(record) if offsets(span)}
-    )
-    once = [name for name, count in counts.items() if count == 1]
-    listed = {term for name in once for term in _terms_named(name, graph)}
-    return listed if len(listed) >= MADE_FROM_LABELS * len(once) else set()
+    counts = Counter(name for record in records for name in {fold(span["text"]) for span in spans_of(record)})
+    once = [name for name, count in counts.items() if count == 1][:MAX_TERMS]
+    return bool(once) and sum(bool(list(_terms_named(name, graph))) for name in once) >= MADE_FROM_LABELS * len(once)
 
 
 def _terms_named(name: str, graph: Graph) -> Iterator[int]:

@@ -14,7 +14,7 @@ from gplinker.training.loop import EpochEnd
 from gplinker.training.run import Run
 from gplinker.training.run_folder import Progress
 from gplinker.training.stepper import Stepper
-from gplinker.training.term_list import leaking_terms, listed_names
+from gplinker.training.term_list import holds_all_labels, listed_names
 from support import OVERFIT, read_lines, settings_for
 
 RECORDS = read_lines(sample.TRAIN)
@@ -37,11 +37,9 @@ def test_terms_stand_in_for_names_only_if_their_type_predicts_a_label():
     assert listed_names(LABELLED, term_list({"a": people[:2] + places[:2], "b": people[2:] + places[2:]})) == {}
 
 
-def test_a_list_made_from_the_labels_is_hidden_where_it_gives_them_away():
-    graph = term_list(NAMES)
-    hidden = {graph.names[term] for term in leaking_terms([*LABELLED, LABELLED[0]], graph)}
-    assert hidden == {*NAMES["人"], *NAMES["地"]} - {"周岚"}
-    assert leaking_terms(LABELLED, term_list({"人": NAMES["人"]})) == set()
+def test_a_list_that_may_be_made_from_the_labels_is_noticed():
+    assert holds_all_labels(LABELLED, term_list(NAMES))
+    assert not holds_all_labels(LABELLED, term_list({"人": NAMES["人"]}))
 
 
 def test_a_later_epoch_is_kept_unless_it_is_clearly_worse():
