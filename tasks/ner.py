@@ -31,7 +31,8 @@ from gplinker.training.upper_bound import log_data_report
 from gplinker.training.validation import evaluator
 
 # In a flat model, overlapping candidates split the probability between them, so the best one often scores under 0.5.
-THRESHOLD, FLAT_THRESHOLD = 0.5, 0.3
+# One that has learnt its texts by heart also doubts new names too much.
+THRESHOLD, FLAT_THRESHOLD, OVERFIT_THRESHOLD = 0.5, 0.3, 0.2
 
 
 def heads(labels: list[str], corpus: Corpus, settings: EntitySettings, old: ModelConfig | None = None) -> list[Head]:
@@ -81,7 +82,8 @@ def train(settings: EntitySettings) -> Extractor | None:
     featurizer = make_featurizer("ner", labels, heads(labels, corpus, settings, old), corpus, pretrained, settings)
     config = featurizer.config
     config.flat = has_flat_entities(corpus.train) if settings.flat is None else settings.flat
-    config.threshold = old.threshold if old else FLAT_THRESHOLD if config.flat else THRESHOLD
+    if_flat = OVERFIT_THRESHOLD if settings.overfits(len(corpus.train)) else FLAT_THRESHOLD
+    config.threshold = old.threshold if old else if_flat if config.flat else THRESHOLD
     examples = make_examples(corpus.train, featurizer, targets, Augmenter(corpus.train, config, settings))
     log_data_report(corpus, featurizer, targets)
 

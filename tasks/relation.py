@@ -33,7 +33,7 @@ from gplinker.training.settings import RelationSettings
 from gplinker.training.upper_bound import log_data_report
 from gplinker.training.validation import evaluator
 
-THRESHOLD = 0.3  # a triple has the lowest of several scores, so 0.5 loses too many
+THRESHOLD = 0.2  # a triple has the lowest of several scores, so 0.5 loses too many
 
 
 def heads(labels: list[str], corpus: Corpus, settings: RelationSettings, old: ModelConfig | None = None) -> list[Head]:

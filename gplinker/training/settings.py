@@ -24,7 +24,6 @@ from gplinker.inputs.windows import MIN_LENGTH
 DEFAULT_ENCODER = "google-bert/bert-base-chinese"
 MAX_LENGTH = 4096
 MAX_EPOCHS = 20
-DROPOUT_FROM_EPOCHS = 8
 BASE_WIDTH = 768  # BERT-base's
 
 # What all the original scripts have in common: float32, one constant rate, shuffled batches, a threshold of 0.
@@ -137,7 +136,7 @@ class Optimisation(Settings):
     ema: float = Field(0.0, ge=0, lt=1)
     """the decay of a moving average of the weights; by default none is kept"""
     dropout: Annotated[float, Field(ge=0, le=0.9)] | None = None
-    """by default the encoder's own rate, but none in a run of under 8 epochs"""
+    """by default the encoder's own rate, but none in a run of under 8 epochs, or under 6 for entities"""
     by_length: bool = True
     """put windows of similar length in one batch"""
     seed: int = Field(0, ge=0, lt=2**31)
@@ -239,10 +238,15 @@ class TrainingSettings(Essentials, Optimisation, Running, ReadingOptions):
 
 class TaskSettings(TrainingSettings, Validation, RawText, Encoder, Heads, Fusion):
     help_order = (Essentials, Validation, RawText, Encoder)
+    overfits_from: ClassVar[int] = 8  # epochs
+
+    def overfits(self, examples: int) -> bool:
+        """Whether the run is long enough to learn its texts by heart."""
+        return self.epochs_for(examples) >= self.overfits_from
 
     def dropout_for(self, examples: int) -> float | None:
-        """A short run has no time to overfit, and dropout only slows it down."""
-        is_short = not self.is_original and self.epochs_for(examples) < DROPOUT_FROM_EPOCHS
+        """Dropout only slows down a run that has no time to overfit."""
+        is_short = not (self.is_original or self.overfits(examples))
         return 0.0 if self.dropout is None and is_short else self.dropout
 
     def rate_for(self, width: int) -> float:
@@ -291,7 +295,7 @@ class _Search(Settings):
 
 class EntitySettings(TaskSettings, _Nesting):
     original = _ORIGINAL | {"head": "standard", "max_length": 256, "epochs": 10, "flat": False}
-    min_epochs = 1
+    min_epochs, overfits_from = 1, 6
     _target_steps: int = 200
 
     head: Literal[*POINTERS, "crf"] | None = None  # type: ignore[valid-type]

@@ -54,6 +54,7 @@ def test_a_later_epoch_is_kept_unless_it_is_clearly_worse():
 def test_dropout_and_the_rate_follow_the_run_and_the_encoder():
     default, original = settings_for("re"), settings_for("re", recipe="original", epochs=2)
     assert (default.dropout_for(3000), default.dropout_for(100), original.dropout_for(3000)) == (0, None, None)
+    assert (settings_for("ner").dropout_for(500), settings_for("re", epochs=7).dropout_for(500)) == (None, 0)
     assert [default.rate_for(768), default.rate_for(32), original.rate_for(32)] == pytest.approx([1e-4, 3e-4, 2e-5])
 
 
