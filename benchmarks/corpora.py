@@ -28,7 +28,7 @@ class Corpus:
         seen = {record["text"] for record in train}
         test = [record for record in _pooled(folder, self.test) if record["text"] not in seen][: self.test_size]
         random.Random(0).shuffle(train)
-        size = max(len(train) // 20, MIN_HELD_OUT)
+        size = max(len(train) // 20, min(MIN_HELD_OUT, len(train) // 5))
         return train[size:], train[:size], test
 
 

@@ -51,7 +51,7 @@ def distill(model: str | Path, **given: Any) -> Extractor | None:
     unquantised = cache(lambda: Extractor(teacher.featurizer, OpenVinoRuntime(compiled_model(ModelFolder.open(model)))))
 
     # The texts. Without labels in them, the teacher's own predictions are the gold.
-    is_labelled = bool(labels_in(corpus.train, *TASKS[config.task].sections))
+    is_labelled = bool(labels_in(corpus.train, *set(TASKS[config.task].sections) - {"arguments"}))
     records = corpus.train if is_labelled else lessons.teacher_labels(teacher, corpus.texts)
     held = set() if corpus.dev else held_out_texts(records, settings.seed)
     dev = corpus.dev or [record for record in records if record["text"] in held]

@@ -309,12 +309,14 @@ class EntitySettings(TaskSettings, _Nesting):
 
 class RelationSettings(TaskSettings, _Pairs, _Symmetry, _Types):
     original = _ORIGINAL | {"max_length": 128, "batch_size": 64, "epochs": 20, "span_pairs": False}
+    _target_steps: int = 1500
 
     batch_size: PositiveInt = 8
 
 
 class EventSettings(TaskSettings, _Pairs):
     original = _ORIGINAL | {"max_length": 128, "batch_size": 32, "epochs": 200, "span_pairs": False}
+    _target_steps: int = 2000
 
     batch_size: PositiveInt = 8
 
@@ -325,6 +327,7 @@ class JointSettings(TaskSettings, _Nesting, _Symmetry, _Search):
         | {"head": "crf", "max_length": 128, "batch_size": 10, "epochs": 60, "schedule": "linear", "clip": 5.0}
         | {"learning_rate": 1e-5, "head_learning_rate": 1e-3, "beam_width": 20}
     )
+    _target_steps: int = 2000
 
     head: Literal[*POINTERS, "crf"] | None = None  # type: ignore[valid-type]
     batch_size: PositiveInt = 8

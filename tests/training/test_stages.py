@@ -95,7 +95,7 @@ def test_every_stage_runs_and_a_run_stopped_in_self_training_ends_the_same(encod
 @pytest.mark.parametrize("task", ["re", "ee", "joint"])
 def test_links_are_learnt_from_raw_text_too(task, encoder, tmp_path):
     records = [found for found in RECORDS if found["events"] and found["relations"]][:8]
-    raw = [found["text"] for found in RECORDS[:12]]
+    raw = [{"text": found["text"]} for found in RECORDS[:12]]
     model = gplinker.train(
         task, records, unlabelled=raw, encoder=encoder, out=tmp_path, epochs=70, batch_size=4, **OVERFIT
     )
