@@ -7,6 +7,7 @@ _ABBREVIATIONS = (
     "Figs Eq Jan Feb Aug Sept Oct Nov Dec vs al cf approx"
 )
 _CLOSERS = r"""[”’」』）)"']*"""
+_SPLIT_QUOTE = r"(?:\ '\ ?')?+"  # a closing quote in text that was split into tokens
 _SHORTEST_TAIL = 5  # fewer characters after the last sentence, such as a closing quote or a source, belong to it
 _WORD = re.compile(r"\w")
 _SENTENCE_END = re.compile(
@@ -15,9 +16,9 @@ _SENTENCE_END = re.compile(
       | \d \. \r?\n (?=\d)  # and so is a number that was wrapped after its point
       | (?<![A-Za-z0-9]) (?: [A-Z] | (?:[A-Za-z]{{1,2}}\.)+[A-Za-z] | {"|".join(_ABBREVIATIONS.split())} ) \. )
     | [。！？]+ {_CLOSERS}
-    | [!?]+ {_CLOSERS} (?=\s*[^\x00-\x7f] | \s+[^\sa-z,.;])
-    | \.+ {_CLOSERS} (?=\s+[^\sa-z,.;])
-    | (?<=\ )\. (?=\s)  # text that was split into tokens
+    | [!?]+ {_CLOSERS} {_SPLIT_QUOTE} (?=\s*[^\x00-\x7f] | \s+[^\sa-z,.;])
+    | \.+ {_CLOSERS} {_SPLIT_QUOTE} (?=\s+[^\sa-z,.;])
+    | (?<=\ )\. {_SPLIT_QUOTE} (?=\s)  # text that was split into tokens
     | \n[^\S\n]*\n
     """,
     re.VERBOSE,

@@ -13,6 +13,7 @@ from gplinker.training.relation_labels import typed_spans
 from gplinker.training.settings import TrainingSettings
 
 SWAP_RATE = 0.3
+FULL_STOP_RATE = 0.5
 SWAP_FROM_EPOCHS = 6  # in a shorter run the model has no time to learn names by heart
 
 Kind = tuple[str, ...]  # all the types and roles of one span
@@ -43,9 +44,9 @@ class Augmenter:
         rng = random.Random(f"{self._seed} {step}")
         records = [swapped(record, self._names, self._rate, rng) for record in records] if self._names else records
         size = rng.choice([1, *(size for size in (2, 4) if size * longest <= self._room)])
-        return (
-            records if size == 1 else [joined(records[first : first + size]) for first in range(0, len(records), size)]
-        )
+        if size == 1:  # a labelled text often lacks its last mark, which it will have in a document
+            return [joined([record]) if rng.random() < FULL_STOP_RATE else record for record in records]
+        return [joined(records[first : first + size]) for first in range(0, len(records), size)]
 
 
 def swapped(record: Record, names: Names, rate: float, rng: random.Random) -> Record:

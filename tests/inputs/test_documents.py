@@ -40,6 +40,7 @@ def featurizer(unit, length=64):
         "第一句。|第二句。【详细】",
         "Dr. J. Li left the U.S. Army. |".replace(" |", "|") + " He is 3.5 m tall, e.g. on stilts!| Why?| 2 said so.",
         "It rained in Albany , Ga. , today .| then it stopped .| ( AP )",
+        "` ` We won. ' '| Li asked ` ` Why ? ' ' and said `` Go . ''| then left",
     ],
 )
 def test_sentence_ends(marked):
