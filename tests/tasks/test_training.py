@@ -129,7 +129,7 @@ def test_the_threshold_is_tuned_on_enough_dev_data(entity_model):
 @pytest.mark.parametrize(
     ("task", "options", "threshold"),
     [
-        ("re", {"span_pairs": False}, 0.3),
+        ("re", {"span_pairs": False}, 0.2),
         ("ee", {"dev": RECORDS}, 0.3),
         ("ner", {"flat": True}, 0.3),
         ("re", {"dev": RECORDS, "tune_threshold": False, "span_pairs": False}, 0.5),
