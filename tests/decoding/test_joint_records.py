@@ -199,16 +199,35 @@ def test_a_flat_model_keeps_the_likeliest_of_overlapping_nodes_and_only_its_edge
     assert all(list(map(offsets, event["arguments"])) == places for event in decoded["events"])
 
 
+def test_near_copies_of_an_event_or_an_argument_are_left_out():
+    featurizer = featurizer_for([GOLD])
+    roles = [span(0, 2, role="Person", score=0.6), span(1, 2, role="Person", score=0.8)]
+    roles += [span(1, 2, role="Employer", score=0.7), span(3, role="Person", score=0.6)]
+    part = record() | {"entities": [span(*place, label="PER", score=0.9) for place in [(0, 2), (1, 2), (3, 1)]]}
+    part["events"] = [
+        {"label": "Hire", "trigger": span(start, 2), "arguments": list(roles), "score": score}
+        for start, score in [(5, 0.8), (6, 0.9)]
+    ]
+    merged = JointDecoder(featurizer.config).merge(TEXT, featurizer.windows([TEXT])[0], [part])
+    [event] = merged["events"]
+    assert offsets(event["trigger"]) == (6, 8) and len(merged["entities"]) == 3
+    assert {(found["role"], found["start"]) for found in event["arguments"]} == {
+        ("Person", 1),
+        ("Employer", 1),
+        ("Person", 3),
+    }
+
+
 def test_a_flat_model_outputs_no_overlap_where_windows_meet():
-    featurizer = featurizer_for([GOLD], 42)
+    featurizer = featurizer_for([GOLD, record([(0, "PER")], events=[(1, "Fire", [(0, "Person")])])], 42)
     [windows] = featurizer.windows([TEXT])
     middle = (windows[1].start + windows[0].end) // 2
     parts = [record() for _ in windows]
-    for part, start, score in [(parts[0], middle - 3, 0.6), (parts[1], middle - 1, 0.9)]:
+    for part, start, label, score in [(parts[0], middle - 3, "Fire", 0.6), (parts[1], middle - 1, "Hire", 0.9)]:
         found = span(start, 4, score=score)
         part["entities"] = [found | {"label": "PER"}]
         arguments = [found | {"role": "Person"}]
-        part["events"] = [{"label": "Hire", "trigger": span(start, 4), "arguments": arguments, "score": score}]
+        part["events"] = [{"label": label, "trigger": span(start, 4), "arguments": arguments, "score": score}]
     for flat, scores in [(False, [0.6, 0.9]), (True, [0.9])]:
         featurizer.config.flat = flat
         merged = JointDecoder(featurizer.config).merge(TEXT, windows, parts)
