@@ -10,6 +10,7 @@ from gplinker.core.config import ModelConfig
 from gplinker.core.records import Argument, Event, Record, empty_record
 from gplinker.core.windows import Window
 from gplinker.decoding.event_cliques import MAX_CLIQUES, MAX_NODES, CliqueDecoder, cliques
+from gplinker.decoding.overlaps import apart
 from gplinker.decoding.scores import probability, strongest
 
 FAINTEST = -6.0  # the lowest logit of the span head that the pair scorer can make up for
@@ -97,11 +98,9 @@ class TriggerDecoder:
 
 def _best_of_overlapping(nodes: list[_Node]) -> list[_Node]:
     """From the likeliest down, each node that overlaps none of its role that was kept before it."""
-    kept: list[_Node] = []
-    for node in sorted(nodes, key=lambda node: -node.logit):
-        if not any(other.role == node.role and other.start <= node.end and node.start <= other.end for other in kept):
-            kept.append(node)
-    return kept
+    ranked = sorted(nodes, key=lambda node: -node.logit)
+    kept = apart(((node.start, node.end + 1) for node in ranked), (node.role for node in ranked))
+    return [ranked[rank] for rank in kept]
 
 
 def _second_choices_lowered(members: list[_Node], links: np.ndarray) -> Iterator[_Node]:

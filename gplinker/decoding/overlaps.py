@@ -1,19 +1,22 @@
 """Flat output: whether data has overlapping spans, and which spans to keep where it has none."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import repeat
+from typing import Any, Literal
 
-from gplinker.core.records import SOFT_LABEL, Entity, Place, Record, offsets, spans_of
+from gplinker.core.records import SOFT_LABEL, Place, Record, offsets, spans_of
 
 STRAY_OVERLAPS = 0.001  # a share of spans so small is a slip in labelling, and too little to learn nesting from
 
 
-def apart(places: Iterable[Place]) -> list[int]:
-    """The index of each place that overlaps none kept before it."""
-    taken: set[int] = set()
+def apart(places: Iterable[Place], kinds: Iterable[str | None] | None = None) -> list[int]:
+    """The index of each place that overlaps none of its kind kept before it. By default, all are of one kind."""
+    taken: dict[str | None, set[int]] = defaultdict(set)
     kept = []
-    for index, place in enumerate(places):
-        if taken.isdisjoint(range(*place)):
-            taken.update(range(*place))
+    for index, (place, kind) in enumerate(zip(places, kinds or repeat(None), strict=False)):
+        if taken[kind].isdisjoint(range(*place)):
+            taken[kind].update(range(*place))
             kept.append(index)
     return kept
 
@@ -42,8 +45,12 @@ def has_flat_spans(records: Iterable[Record]) -> bool:
     return is_flat([sorted(set(filter(None, map(offsets, spans_of(record | {"events": []}))))) for record in records])
 
 
-def without_overlaps(entities: Sequence[Entity]) -> list[Entity]:
-    """From the highest score down, each entity that overlaps none kept so far; in the given order."""
-    ranked = sorted(range(len(entities)), key=lambda index: -entities[index]["score"])
-    kept = apart((entities[index]["start"] or 0, entities[index]["end"] or 0) for index in ranked)
-    return [entities[index] for index in sorted(ranked[rank] for rank in kept)]
+def without_overlaps(items: Sequence[Any], per: Literal["label", "role"] | None = None) -> list[Any]:
+    """From the highest score down, each item that overlaps none kept so far; in the given order.
+
+    An event lies at its trigger. With `per`, only items with the same value under that key compete.
+    """
+    ranked = sorted(enumerate(items), key=lambda pair: -pair[1].get("score", 0))
+    places = (offsets(item.get("trigger", item)) or (0, 0) for _, item in ranked)
+    kept = apart(places, (per and item[per] for _, item in ranked))
+    return [items[index] for index in sorted(ranked[rank][0] for rank in kept)]

@@ -1,15 +1,14 @@
 """A graph head's scores as a record whose arguments and relation ends are its own entities."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from gplinker.core.config import ModelConfig
-from gplinker.core.records import Argument, Entity, Event, Place, Record, Relation, empty_record, offsets
+from gplinker.core.records import Argument, Entity, Event, Record, Relation, empty_record, offsets
 from gplinker.core.windows import Window
 from gplinker.decoding.joint.candidates import REACH, Mention, read_candidates
 from gplinker.decoding.joint.features import feature_numbers
@@ -17,7 +16,7 @@ from gplinker.decoding.joint.graph import UNTYPED, Edge, Graph, GraphSchema
 from gplinker.decoding.joint.incremental import Gains, NoGains
 from gplinker.decoding.joint.merging import merge_graphs
 from gplinker.decoding.joint.search import BeamSearch
-from gplinker.decoding.overlaps import apart
+from gplinker.decoding.overlaps import without_overlaps
 from gplinker.decoding.relation_types import RelationTypes
 from gplinker.decoding.scores import probability
 
@@ -58,11 +57,11 @@ class JointDecoder:
         entities = {offsets(entity): entity for entity in record["entities"]}
         for relation in record["relations"]:
             _cap_score(relation, entities[offsets(relation["subject"])], entities[offsets(relation["object"])])
-        record["events"] = _best_of_overlapping(record["events"], "label")
+        record["events"] = without_overlaps(record["events"], per="label")  # the others are near-copies
         for event in record["events"]:
             for argument in event["arguments"]:
                 _cap_score(argument, event, entities[offsets(argument)])
-            event["arguments"] = _best_of_overlapping(event["arguments"], "role")
+            event["arguments"] = without_overlaps(event["arguments"], per="role")
         if self._types:
             labels = {place: entity["label"] for place, entity in entities.items() if entity["label"] != UNTYPED}
             record["relations"] = self._types.labelled(record["relations"], labels)
@@ -143,15 +142,6 @@ def _with_weak_nodes(graph: Graph, entities: list[Mention], triggers: list[Menti
     relations = [(entity_at[source], entity_at[target], label) for source, target, label in graph.relations]
     roles = [(trigger_at[source], entity_at[target], label) for source, target, label in graph.roles]
     return Graph(entity_types, event_types, relations, roles)
-
-
-def _best_of_overlapping(items: list[Any], kind: str) -> list[Any]:
-    """Of overlapping triggers of one type, or arguments of one role, only the best: the others are near-copies."""
-    kinds = defaultdict(list)
-    for index, item in sorted(enumerate(items), key=lambda pair: -pair[1].get("score", 0)):
-        kinds[item[kind]].append((index, offsets(item.get("trigger", item))))
-    kept = (ranked[rank][0] for ranked in kinds.values() for rank in apart(cast(Place, place) for _, place in ranked))
-    return [items[index] for index in sorted(kept)]
 
 
 def _cap_score(edge: Relation | Argument, *ends: Entity | Event) -> None:
