@@ -34,6 +34,7 @@ class Stage:
     size: int  # how many there will be
     epochs: int
     rate: float = 1.0  # its share of the peak learning rates
+    name: str = "the training data"
 
 
 @dataclass

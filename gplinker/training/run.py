@@ -118,7 +118,8 @@ class Run:
             computing = settings.model_copy(update={"precision": self.precision})
             stepper = Stepper(network, loss, examples.batch([0], 0)[0], computing)
         devices = self.strategy.num_replicas_in_sync
-        log(f"Training for {settings.epochs} epoch(s) in {self.precision} on {devices} device(s).")
+        plan = ", then ".join(f"{stage.epochs} epoch(s) on {stage.name}" for stage in stages)
+        log(f"Training in {self.precision} on {devices} device(s): {plan}.")
         yield from fit(stepper, stages, settings, self.folder, getattr(settings, "patience", 0) * (len(stages) == 1))
 
     def save(self, epoch: EpochEnd) -> None:

@@ -70,7 +70,7 @@ class Stages:
         if self._prelabelled:  # they are the list's own matches, so the model must not see those
             matched = self._examples(self._prelabelled, self._noisy, hide_rate=1.0)
             epochs = (None if labelled else settings.epochs) or self._brief(len(matched.lengths))
-            stages.append(Stage(lambda: matched, len(matched.lengths), epochs))
+            stages.append(Stage(lambda: matched, len(matched.lengths), epochs, name="prelabelled texts"))
         epochs = settings.epochs_for(len(self._all.lengths) if not self._prelabelled else self._size(labelled) or 1)
         augment = self._swapping(SWAP_RATE) if self._terms else self._all.augment
         hide_rate = NOISY_HIDE_RATE if self._list and holds_all_labels(labelled, self._list) else HIDE_RATE
@@ -79,11 +79,12 @@ class Stages:
         if self.raw:
             repeated = labelled * min(math.ceil(LABELLED_SHARE * len(self.raw) / max(len(labelled), 1)), MAX_REPEATS)
             size = self._size([*repeated, *({"text": text} for text in self.raw)])
-            stages.append(Stage(lambda: self._self_training(repeated), size, self._brief(size)))
+            stages.append(Stage(lambda: self._self_training(repeated), size, self._brief(size), name="raw texts"))
         if self.held_out:
             others = random.Random(settings.seed).sample(labelled, min(len(self.held_out), len(labelled)))
             last = self._examples(self.held_out + others, augment, hide_rate)
-            stages.append(Stage(lambda: self._after_scoring(last), len(last.lengths), math.ceil(epochs / 3), LAST_RATE))
+            name, epochs = f"{len(self.held_out)} held-out texts", math.ceil(epochs / 3)
+            stages.append(Stage(lambda: self._after_scoring(last), len(last.lengths), epochs, LAST_RATE, name))
         return stages
 
     def held_out_scores(self) -> dict[str, Any]:

@@ -59,7 +59,7 @@ def test_dropout_and_the_rate_follow_the_run_and_the_encoder():
 
 
 @pytest.mark.slow
-def test_every_stage_runs_and_a_run_stopped_in_self_training_ends_the_same(encoder, tmp_path, monkeypatch):
+def test_every_stage_runs_and_a_run_stopped_in_self_training_ends_the_same(encoder, tmp_path, monkeypatch, capsys):
     terms = Graph((entity["text"], "type", entity["label"]) for found in RECORDS[::3] for entity in found["entities"])
     terms.save(tmp_path / "terms.tsv")
     texts = [{"text": found["text"]} for found in read_lines(sample.DEV)]
@@ -86,6 +86,8 @@ def test_every_stage_runs_and_a_run_stopped_in_self_training_ends_the_same(encod
         for (_, wanted), (_, found) in zip(weights, broken[name], strict=True):
             np.testing.assert_array_equal(found, wanted)
 
+    plan = "prelabelled texts, then 6 epoch(s) on the training data, then 3 epoch(s) on raw texts, then 2 epoch(s) on 11 "
+    assert plan in capsys.readouterr().err
     made = ModelConfig.load(tmp_path / "whole/config.json").training
     assert (made["held_out"], made["epochs"]) == (11, 3 + 6 + 3 + 2) and made["f1"] > 0.1
     assert np.abs(whole["Term-Matches"][0][1]).max() > 0
