@@ -19,6 +19,17 @@ def span_means(hidden: tf.Tensor, spans: tf.Tensor) -> tf.Tensor:
     return tf.matmul(inside, hidden) / tf.maximum(tf.reduce_sum(inside, axis=-1, keepdims=True), 1)
 
 
+def span_ends(hidden: tf.Tensor, spans: tf.Tensor) -> tf.Tensor:
+    """The vectors of the first and the last token of `spans`, side by side: [batch, nodes, 2 · hidden]."""
+    return tf.concat([tf.gather(hidden, tf.maximum(spans[..., side], 0), batch_dims=1) for side in (0, 1)], axis=-1)
+
+
+def node_types(logits: tf.Tensor, spans: tf.Tensor, gold: tf.Tensor) -> tf.Tensor:
+    """One-hot types like `logits`: the `gold` ones [batch, nodes], and for −1 the likeliest. Padding gives zeros."""
+    types = tf.where((gold < 0) & (spans[..., 0] >= 0), tf.argmax(logits, -1, tf.int32), gold)
+    return tf.one_hot(types, logits.shape[-1])
+
+
 class NodeClassifier(keras.layers.Layer):
     """Maps vectors [batch, nodes, hidden] to log-probabilities [batch, nodes, labels]."""
 

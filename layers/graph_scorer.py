@@ -9,7 +9,7 @@ from gplinker.core.heads import HEADS
 from gplinker.layers.candidates import likeliest_spans
 from gplinker.layers.crf import CRFTagger
 from gplinker.layers.crf_spans import best_path_spans
-from gplinker.layers.graph_classifiers import NEVER, NodeClassifier, PairClassifier, span_means
+from gplinker.layers.graph_classifiers import NEVER, NodeClassifier, PairClassifier, node_types, span_ends, span_means
 
 # Adam moves a weight by about the learning rate in a step, too little for u to rival a logit in a short run.
 _PACE = 10.0
@@ -38,6 +38,7 @@ class GraphScorer(keras.layers.Layer):
         rope: whether a GlobalPointer has rotary positions.
         max_nodes: the most entities, and the most triggers, in one row.
         context: whether an edge is also scored from the text between its ends.
+        boundaries: whether a node is its first and last token, and not the mean of all its tokens.
 
     Example:
         >>> scorer = GraphScorer({"entities": 3, "relations": 2}, max_nodes=4)
@@ -54,6 +55,7 @@ class GraphScorer(keras.layers.Layer):
         rope: bool = True,
         max_nodes: int = 128,
         context: bool = False,
+        boundaries: bool = False,
         **kwargs: Any,
     ) -> None:
         kwargs.setdefault("dtype", keras.mixed_precision.global_policy().variable_dtype)
@@ -65,6 +67,7 @@ class GraphScorer(keras.layers.Layer):
         self.rope = rope
         self.max_nodes = max_nodes
         self.context = context
+        self.boundaries = boundaries
         self.node_kinds: list[str] = [kind for kind in ("entities", "triggers") if kind in self.labels]
         self.input_spec = keras.layers.InputSpec(ndim=3)
 
@@ -109,17 +112,17 @@ class GraphScorer(keras.layers.Layer):
     def classify(self, hidden: tf.Tensor, spans: Tensors, gold_types: tf.Tensor | None = None) -> Tensors:
         """The logits of each kind of node and edge, given the `spans` of each kind of node, padded with −1.
 
-        Roles depend on the entity's type: on `gold_types` [batch, entities] if given, and else on the predicted ones.
+        Roles depend on the entity's type: on the predicted one, unless `gold_types` [batch, entities] gives it.
         """
-        vectors = {kind: span_means(hidden, spans[kind]) for kind in self.node_kinds}
+        pooled = span_ends if self.boundaries else span_means
+        vectors = {kind: pooled(hidden, spans[kind]) for kind in self.node_kinds}
         logits = {kind: self.classifiers[kind](vectors[kind]) for kind in self.node_kinds}
         if "relations" in self.labels:
             pairs = self._pairs("relations", [vectors["entities"], spans["entities"]] * 2 + [hidden])
             logits["relations"] = self._oriented(pairs)
         if "roles" in self.labels:
-            types = (
-                tf.exp(logits["entities"]) if gold_types is None else tf.one_hot(gold_types, self.labels["entities"])
-            )
+            own = logits["entities"]
+            types = tf.exp(own) if gold_types is None else node_types(own, spans["entities"], gold_types)
             typed = tf.concat([vectors["entities"], types], axis=-1)
             logits["roles"] = self._pairs(
                 "roles", [vectors["triggers"], spans["triggers"], typed, spans["entities"], hidden]
@@ -151,4 +154,5 @@ class GraphScorer(keras.layers.Layer):
             "rope": self.rope,
             "max_nodes": self.max_nodes,
             "context": self.context,
+            "boundaries": self.boundaries,
         }

@@ -6,7 +6,7 @@ from gplinker.backend import keras, tf
 from gplinker.layers.candidates import likeliest_spans
 from gplinker.layers.efficient_global_pointer import EfficientGlobalPointer
 from gplinker.layers.fast import dropout
-from gplinker.layers.graph_classifiers import NEVER, PairClassifier
+from gplinker.layers.graph_classifiers import NEVER, PairClassifier, span_ends
 
 DROPOUT = 0.1
 
@@ -46,8 +46,7 @@ class SpanPairScorer(keras.layers.Layer):
     def classify(self, hidden: tf.Tensor, spans: tf.Tensor) -> tf.Tensor:
         """The logits of each pair of `spans` [batch, count, 2]. A span that starts before position 1 is padding."""
         hidden = dropout(hidden, DROPOUT)
-        ends = [tf.gather(hidden, tf.maximum(spans[..., side], 0), batch_dims=1) for side in (0, 1)]
-        logits = self.classifier([tf.concat(ends, axis=-1), spans] * 2 + [hidden])
+        logits = self.classifier([span_ends(hidden, spans), spans] * 2 + [hidden])
         return tf.where((spans[:, :, None, :1] > 0) & (spans[:, None, :, :1] > 0), logits, NEVER)
 
     def compute_mask(self, inputs: tf.Tensor, mask: tf.Tensor | None = None) -> None:

@@ -22,6 +22,12 @@ def edge_truth(gold: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
     return tf.tensor_scatter_nd_max(tf.zeros_like(logits), places, tf.cast(gold[..., 0] >= 0, logits.dtype))
 
 
+def with_wrong_nodes(gold: tf.Tensor, spans: tf.Tensor) -> tf.Tensor:
+    """Rows [batch, count, 3] of (type, first, last): `gold`, then `spans` with the type −1, then all padding."""
+    rows = tf.concat([gold, tf.pad(spans, [[0, 0], [0, 0], [1, 0]], constant_values=-1)], axis=1)
+    return tf.gather(rows, tf.argsort(tf.cast(rows[..., 1] < 0, tf.int32), stable=True), batch_dims=1)
+
+
 def local_loss(logits: Tensors, truth: Tensors) -> tf.Tensor:
     """The cross-entropies [batch], summed over nodes and pairs. A pair's is the multilabel one."""
     return tf.add_n(

@@ -1,13 +1,8 @@
 """The loss of a `SpanPairScorer`."""
 
-import math
-
 from gplinker.backend import keras, tf
-from gplinker.layers.crf import inner_positions
-from gplinker.losses.graph import edge_truth
+from gplinker.losses.negatives import hard_negatives
 from gplinker.losses.pointer import pointer_loss
-
-HARD_NEGATIVES = 4  # wrong spans, the finder's likeliest, that are classified beside the gold ones
 
 
 def span_pair_loss(
@@ -34,7 +29,7 @@ def span_pair_loss(
     mentions, pairs = batch["gold_mentions"], batch["gold_pairs"]
     factors = scorer.finders["mentions"](hidden, mask=mask, factored=True)
     finding = pointer_loss(factors, mentions, batch.get("truth_mentions"))[:, 0]
-    spans = tf.concat([mentions[..., 1:], _hard_negatives(factors, mentions, inner_positions(hidden, mask))], axis=1)
+    spans = tf.concat([mentions[..., 1:], hard_negatives(factors, mentions, hidden, mask)], axis=1)
     logits = scorer.classify(hidden, spans)
     source, target = (
         tf.cast(tf.reduce_all(pairs[:, :, None, first : first + 2] == spans[:, None], axis=-1), tf.float32)
@@ -43,13 +38,3 @@ def span_pair_loss(
     labels = tf.one_hot(pairs[..., 0], scorer.labels) * batch.get("truth_pairs", tf.ones([1, 1]))[..., None]
     truth = tf.einsum("bni,bnjl->bijl", source, target[..., None] * labels[:, :, None])
     return finding + tf.reduce_sum(tf.nn.sigmoid_cross_entropy_with_logits(truth, logits), axis=[1, 2, 3])
-
-
-def _hard_negatives(factors: list[tf.Tensor], mentions: tf.Tensor, inner: tf.Tensor) -> tf.Tensor:
-    """The likeliest spans [batch, HARD_NEGATIVES, 2] that are not gold, padded with −1."""
-    pairs, rows, columns = map(tf.stop_gradient, factors)
-    table, length = pairs + rows[:, 0, :, None] + columns[:, 0, None], tf.shape(pairs)[1]
-    is_gold = edge_truth(tf.gather(mentions, [1, 2, 0], axis=-1), table[..., None])[..., 0] > 0
-    wrong = tf.where(inner[:, :, None] & inner[:, None] & ~is_gold, table, -math.inf)
-    logits, cells = tf.math.top_k(tf.reshape(wrong, [-1, length * length]), HARD_NEGATIVES)
-    return tf.where(logits[..., None] > -math.inf, tf.stack([cells // length, cells % length], axis=-1), -1)

@@ -21,10 +21,12 @@ from gplinker.decoding.joint.rivals import Rivals
 from gplinker.decoding.overlaps import is_flat
 from gplinker.inference.extractor import Extractor
 from gplinker.layers.crf import CRFTagger
+from gplinker.layers.graph_classifiers import node_types
 from gplinker.layers.graph_scorer import GraphScorer
 from gplinker.losses import sparse_multilabel_categorical_crossentropy
 from gplinker.losses.crf import crf_loss
-from gplinker.losses.graph import edge_truth, global_loss, local_loss
+from gplinker.losses.graph import edge_truth, global_loss, local_loss, with_wrong_nodes
+from gplinker.losses.negatives import hard_negatives
 from gplinker.losses.pointer import pointer_loss
 from gplinker.models.encoder import build_encoder
 from gplinker.models.heads import head, head_outputs, start_at_priors
@@ -56,7 +58,10 @@ def heads(labels: list[str], corpus: Corpus, settings: JointSettings, old: Model
     if features and settings.xla:
         raise UserError("--xla cannot compile the global loss; drop it, or pass --no-global-features")
     symmetric = [label for label, both_ways in enumerate(schema.symmetric) if both_ways]
-    context = old.heads[0].arguments.get("context", False) if old else settings.recipe != "original"
+    context, boundaries = (
+        old.heads[0].arguments.get(name, False) if old else not settings.is_original
+        for name in ("context", "boundaries")
+    )
     # The identifier, which finds the nodes, is an EfficientGlobalPointer, a GlobalPointer or the paper's CRF.
     scorer = GraphScorer(
         schema.sizes(),
@@ -65,6 +70,7 @@ def heads(labels: list[str], corpus: Corpus, settings: JointSettings, old: Model
         identifier=settings.head or "efficient",
         rope=settings.rope,
         context=context,
+        boundaries=boundaries,
     )
     # Pattern files allow more combinations of types than the data shows. So may an old model that did not list its own.
     is_listed = not settings.patterns and (not old or old.heads[0].options.get("types"))
@@ -80,33 +86,35 @@ def targets(record: Record, window: Window, config: ModelConfig) -> Arrays:
 
 
 def loss(network: Network, batch: Tensors) -> tf.Tensor:
-    """The loss [batch] of finding the nodes, and of each gold node's type, edges and global features."""
+    """The loss [batch] of finding the nodes, and of their types, edges and global features."""
     hidden, mask = network.encode(batch)
     scorer, gold = network.heads["graph"], {name.removeprefix("gold_"): rows for name, rows in batch.items()}
-    finding = []
+    losses = []
     for kind, finder in scorer.finders.items():
         outputs = head_outputs(finder, hidden, mask)
         if isinstance(finder, CRFTagger):
-            finding.append(crf_loss(outputs, gold[kind], mask))
+            losses.append(crf_loss(outputs, gold[kind], mask))
         else:
             untyped = tf.minimum(gold[kind], [0, tf.int32.max, tf.int32.max])  # padding stays −1
-            finding.append(
-                pointer_loss(outputs, untyped, crossentropy=sparse_multilabel_categorical_crossentropy)[:, 0]
-            )
+            losses.append(pointer_loss(outputs, untyped, crossentropy=sparse_multilabel_categorical_crossentropy)[:, 0])
+            if kind == "entities":  # a wrong trigger gets no such lesson, since its arguments may still be right
+                gold[kind] = with_wrong_nodes(gold[kind], hard_negatives(outputs, untyped, hidden, mask))
 
-    logits = scorer.classify(hidden, {kind: gold[kind][..., 1:] for kind in scorer.finders}, gold["entities"][..., 0])
+    spans = {kind: gold[kind][..., 1:] for kind in scorer.finders}
+    logits = scorer.classify(hidden, spans, gold["entities"][..., 0])
     truth = {
         kind: tf.one_hot(gold[kind][..., 0], table.shape[-1])
         if kind in scorer.finders
         else edge_truth(gold[kind], table)
         for kind, table in logits.items()
     }
-    labelling = local_loss(logits, truth)
+    losses.append(local_loss(logits, truth))
     if scorer.features:
         rivals = Rivals(GraphSchema.from_labels(network.config.head("graph").labels))
-        labelling += global_loss(logits, truth, scorer.feature_weights(), rivals)
-    nodes = tf.add_n([tf.reduce_sum(truth[kind], axis=[1, 2]) for kind in scorer.finders])
-    return tf.add_n(finding) + labelling / tf.maximum(nodes, 1)
+        if "entities" in truth:
+            truth["entities"] = node_types(logits["entities"], spans["entities"], gold["entities"][..., 0])
+        losses.append(global_loss(logits, truth, scorer.feature_weights(), rivals))
+    return tf.add_n(losses)
 
 
 def decoding(corpus: Corpus, settings: JointSettings) -> tuple[bool, float]:

@@ -40,10 +40,8 @@ def transfer(source: ModelConfig, layers: dict[str, list[Named]], network: Netwo
 
 def _shape_of(head: Head) -> list[Any]:
     """What must be equal for a head's weights to mean the same in another."""
-    return [
-        head.kind,
-        *(head.arguments.get(name) or None for name in ["head_size", "RoPE", "rope", "identifier", "context"]),
-    ]
+    names = ["head_size", "RoPE", "rope", "identifier", "context", "boundaries"]
+    return [head.kind, *(head.arguments.get(name) or None for name in names)]
 
 
 def _local_name(weight: str) -> str:

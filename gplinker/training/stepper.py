@@ -19,6 +19,7 @@ from gplinker.training.settings import TrainingSettings
 
 Loss = Callable[[Network, Tensors], tf.Tensor]  # a batch to the loss of each of its examples
 _SHAPE_STEP = 32  # with XLA, lengths are multiples of this
+_WIDE_CLASSIFIERS = f"{HEAD_PREFIX}pairs/links/", f"{HEAD_PREFIX}graph/roles/"  # they need smaller steps than a pointer
 
 
 class _Adam(keras.optimizers.legacy.Adam):
@@ -39,7 +40,7 @@ def _peak_rate(weight: str, options: TrainingSettings) -> float:
     """Aggregators are new, like heads, but pretrained layers read their output: their rate lies between the two."""
     if weight.startswith(AGGREGATOR):
         return (options.learning_rate * options.head_rate) ** 0.5
-    if weight.startswith(f"{HEAD_PREFIX}pairs/links"):  # a wide two-layer classifier needs smaller steps than a pointer
+    if weight.startswith(_WIDE_CLASSIFIERS) and not options.is_original:
         return options.head_rate / 3
     return options.head_rate if weight.startswith((HEAD_PREFIX, MATCHES)) else options.learning_rate
 
