@@ -11,11 +11,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from numpy._core._multiarray_umath import __cpu_features__
+
 os.environ["TF_KERAS"] = "1"  # bert4keras: use tf.keras
 os.environ["TF_USE_LEGACY_KERAS"] = "1"  # tf.keras: be Keras 2, since bert4keras fails on Keras 3
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # XLA's YNNPACK kernels give NaN for a layer norm's gradient from 4,096 rows on. Its own are as quick.
 os.environ["XLA_FLAGS"] = f"--xla_cpu_experimental_ynn_fusion_type= {os.environ.get('XLA_FLAGS', '')}"
+if __cpu_features__.get("AVX2"):  # TensorFlow asks for VNNI or bfloat16 before it uses oneDNN, which pays on AVX2 too
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 sys.path.insert(0, str(Path(__file__).with_name("_vendor")))
 
 

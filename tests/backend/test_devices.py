@@ -9,11 +9,19 @@ import sys
 import time
 
 import pytest
+from numpy._core._multiarray_umath import __cpu_features__
 
 from gplinker import UserError
 from gplinker.backend import devices, tf
 
 pytestmark = pytest.mark.slow
+
+
+@pytest.mark.skipif(not __cpu_features__.get("AVX2"), reason="other processors keep TensorFlow's own choice")
+def test_tensorflow_uses_onednn_on_avx2():
+    from tensorflow.python.util._pywrap_util_port import IsMklEnabled
+
+    assert IsMklEnabled()
 
 
 def test_sigterm_stops_a_worker_that_waits_for_the_others():

@@ -1,5 +1,7 @@
 """The graph head and its losses, without an encoder."""
 
+from itertools import combinations_with_replacement
+
 import numpy as np
 import pytest
 
@@ -11,8 +13,11 @@ from gplinker.decoding.joint.rivals import Rivals
 from gplinker.inference.runtimes.compiled import ov
 from gplinker.layers.crf import CRFTagger
 from gplinker.layers.crf_spans import best_path_spans
+from gplinker.layers.graph_classifiers import node_types
 from gplinker.layers.graph_scorer import GraphScorer
-from gplinker.losses.graph import global_loss, local_loss
+from gplinker.losses.graph import global_loss, local_loss, with_wrong_nodes
+from gplinker.losses.negatives import HARD_NEGATIVES, hard_negatives
+from gplinker.models.heads import head_outputs
 
 LABELS = {"entities": 3, "triggers": 2, "relations": 2, "roles": 3}
 
@@ -38,9 +43,10 @@ def test_traced_viterbi_finds_the_spans_of_the_numpy_one():
         assert np.argwhere(table > 0).tolist() == cells[:, 1:].tolist()
 
 
-@pytest.mark.parametrize("identifier", ["efficient", "standard", "crf"])
-def test_a_row_scores_the_same_alone_and_padded(identifier):
-    layer = GraphScorer.from_config(GraphScorer(LABELS, [1], 5, identifier, max_nodes=4).get_config())
+@pytest.mark.parametrize(("identifier", "boundaries"), [("efficient", True), ("standard", True), ("crf", False)])
+def test_a_row_scores_the_same_alone_and_padded(identifier, boundaries):
+    layer = GraphScorer(LABELS, [1], 5, identifier, max_nodes=4, boundaries=boundaries)
+    layer = GraphScorer.from_config(layer.get_config())
     hidden, mask = inputs([20, 9])
     padded, alone = layer(hidden, mask=mask), layer(hidden[1:, :9], mask=mask[1:, :9])
     assert padded[0].shape == (2, 4, 2) and len(padded) == 9
@@ -58,6 +64,24 @@ def test_openvino_keeps_positions_past_256_exact_in_its_default_precision():
     spans, logits = ov.compile_model(ov.convert_model(traced), "CPU")(hidden).to_tuple()[:2]
     assert spans.max() > 256
     np.testing.assert_allclose(logits[0], table[tuple(spans[0].T)], atol=0.15)
+
+
+@pytest.mark.parametrize("identifier", ["efficient", "standard"])
+def test_wrong_nodes_are_the_likeliest_other_spans_and_follow_the_gold_ones(identifier):
+    lengths, layer = [9, 4], GraphScorer(LABELS, identifier=identifier)
+    (hidden, mask), gold = inputs(lengths), [[(2, 1, 1), (0, 3, 5)], [(1, 1, 2), (-1, -1, -1)]]
+    finder = layer(hidden) and layer.finders["entities"]
+    untyped = np.minimum(gold, [0, 9, 9]).astype(np.int32)
+    rows = with_wrong_nodes(np.int32(gold), hard_negatives(head_outputs(finder, hidden, mask), untyped, hidden, mask))
+    logits = np.float32([[[0, 1, 0]] * rows.shape[1]] * 2)
+    types = node_types(tf.constant(logits), rows[..., 1:], rows[..., 0]).numpy()
+    for row, table in enumerate(finder(hidden, mask=mask).numpy()[:, 0]):
+        right = [node for node in gold[row] if node[0] >= 0]
+        others = set(combinations_with_replacement(range(1, lengths[row] - 1), 2)) - {node[1:] for node in right}
+        wrong = [(-1, *span) for span in sorted(others, key=table.__getitem__, reverse=True)[:HARD_NEGATIVES]]
+        padding = [(-1, -1, -1)] * (rows.shape[1] - len(right + wrong))
+        assert list(map(tuple, rows[row].numpy().tolist())) == right + wrong + padding
+        assert np.nonzero(types[row])[1].tolist() == [node[0] for node in right] + [1] * len(wrong)
 
 
 def test_losses_of_a_worked_example():
