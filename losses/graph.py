@@ -1,4 +1,4 @@
-"""OneIE's losses on the gold nodes: of their types, of the edges between them, and of the graph as a whole.
+"""OneIE's losses on given nodes: of their types, of the edges between them, and of the graph as a whole.
 
 `logits` and `truth` hold a table for each kind of node, [batch, nodes, types], and for each kind of edge,
 [batch, sources, targets, labels]. Truth is 0 or 1, and 0 on padding, where edges have very low logits.

@@ -7,6 +7,7 @@ import numpy as np
 
 Cells = tuple[np.ndarray, np.ndarray]  # rows of (label, first position, last position), and their logits
 ITEMS_PER_POSITION = 8  # real data has under 2; the cap bounds a model that says yes to everything
+PADDING = -1e4  # a candidate span with no higher logit only fills its row
 _SURE = 10.0  # the logit of a perfect head
 _BLOCK = 1 << 21  # scores held at once
 
@@ -82,7 +83,7 @@ class PairScores:
     """A `SpanPairScorer`'s candidates: `spans` [n, 2], their `logits` [n], and `pairs` [n, n, labels]."""
 
     def __init__(self, arrays: list[np.ndarray], length: int) -> None:
-        count = np.count_nonzero(arrays[1] > -1e4)  # the others are padding
+        count = np.count_nonzero(arrays[1] > PADDING)
         self.spans, self.logits, self.pairs = arrays[0][:count], arrays[1][:count], arrays[2][:count, :count]
 
     @classmethod

@@ -12,21 +12,21 @@ from gplinker.core.config import Head, ModelConfig
 from gplinker.core.records import offsets
 from gplinker.decoding.joint.decoder import JointDecoder
 from gplinker.decoding.joint.features import feature_numbers
-from gplinker.decoding.joint.graph import GraphSchema
-from gplinker.decoding.scores import logit_of
+from gplinker.decoding.joint.graph import UNTYPED, GraphSchema
+from gplinker.decoding.scores import logit_of, probability
 from gplinker.inputs.featurizer import Featurizer
 from support import LEGACY, read_lines
 
 TEXT = "字" * 24
 LABELS = [
     {"entity": "A"},
-    {"entity": "B"},
+    {"entity": UNTYPED},
     {"event": "E", "roles": ["x", "y"]},
     {"event": "F", "roles": ["x"]},
-    {"role": "x", "fillers": ["A", "B"]},
+    {"role": "x", "fillers": ["A", UNTYPED]},
     {"role": "y", "fillers": ["A"]},
-    {"relation": "r", "symmetric": False, "subjects": ["A"], "objects": ["A", "B"]},
-    {"relation": "s", "symmetric": False, "subjects": ["A", "B"], "objects": ["B"]},
+    {"relation": "r", "symmetric": False, "subjects": ["A"], "objects": ["A", UNTYPED]},
+    {"relation": "s", "symmetric": False, "subjects": ["A", UNTYPED], "objects": [UNTYPED]},
 ]
 FEATURES = len(feature_numbers(GraphSchema.from_labels(LABELS)))
 
@@ -68,10 +68,11 @@ def random_arrays(rng, length, nodes):
     length=st.sampled_from([16, 32]),  # several windows, or one
     features=st.booleans(),
     flat=st.booleans(),
+    boundaries=st.booleans(),
     percents=st.sets(st.integers(1, 99), min_size=2, max_size=4),
 )
-def test_the_threshold_only_filters_random_scores(seed, nodes, length, features, flat, percents):
-    arguments = {"features": FEATURES * features, "max_nodes": 128}
+def test_the_threshold_only_filters_random_scores(seed, nodes, length, features, flat, boundaries, percents):
+    arguments = {"features": FEATURES * features, "max_nodes": 128, "boundaries": boundaries}
     config = ModelConfig(
         "joint", [], [Head("graph", "graph", LABELS, arguments, {"beam_width": 3})], {}, {"lower_case": True}, length
     )
@@ -85,6 +86,25 @@ def test_the_threshold_only_filters_random_scores(seed, nodes, length, features,
         for threshold in thresholds
     ]
     assert_only_filters(thresholds, records)
+
+
+def test_a_strong_role_lifts_an_untyped_entity_and_its_edges_stay_its_own():
+    """Entities at 0 to 3: a sure one, a typed one, an untyped one, and padding. The second trigger does not pass."""
+    head = Head("graph", "graph", LABELS, {"features": 0, "max_nodes": 128, "boundaries": True}, {"beam_width": 3})
+    config = ModelConfig("joint", [], [head], {}, {"lower_case": True}, 32)
+    [[window]] = Featurizer(config, ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "字"]).windows([TEXT])
+    types, relations, roles = np.array([[0, -9], [-9, 0]]), np.full((4, 4, 2), -9.0), np.full((2, 4, 2), -9.0)
+    relations[0, 2, 0], roles[0, 1:, 0], roles[1, :, 0] = 5, 2, 9
+    entities = [np.arange(1, 5).repeat(2).reshape(4, 2), np.array([1, -1, -2, -np.inf]), types[[0, 0, 1, 1]]]
+    triggers = [np.array([[9, 9], [11, 11]]), np.array([4, -1]), types[[0, 0]]]
+    record = JointDecoder(config)({"graph": [*entities, *triggers, relations, roles]}, window, 0.0)
+    assert scores_of(record) == {
+        ("A", (0, 1)): probability(1),
+        (UNTYPED, (2, 3)): probability(2),
+        ("r", (0, 1), (2, 3)): probability(1),
+        ("E", (8, 9)): probability(4),
+        ("E", (8, 9), "x", (2, 3)): probability(2),
+    }
 
 
 def test_the_threshold_only_filters_a_saved_model(tmp_path):

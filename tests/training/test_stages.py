@@ -86,9 +86,7 @@ def test_every_stage_runs_and_a_run_stopped_in_self_training_ends_the_same(encod
         for (_, wanted), (_, found) in zip(weights, broken[name], strict=True):
             np.testing.assert_array_equal(found, wanted)
 
-    plan = (
-        "prelabelled texts, then 6 epoch(s) on the training data, then 3 epoch(s) on raw texts, then 2 epoch(s) on 11 "
-    )
+    plan = "then 6 epoch(s) on the training data, then 3 epoch(s) on raw texts, then 2 epoch(s) on 11 held-out texts."
     assert plan in capsys.readouterr().err
     made = ModelConfig.load(tmp_path / "whole/config.json").training
     assert (made["held_out"], made["epochs"]) == (11, 3 + 6 + 3 + 2) and made["f1"] > 0.1

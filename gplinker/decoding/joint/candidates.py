@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gplinker.decoding.joint.graph import Edge, GraphSchema
+from gplinker.decoding.joint.graph import UNTYPED, Edge, GraphSchema
 from gplinker.decoding.joint.search import Candidates, Node
 from gplinker.decoding.overlaps import apart
-from gplinker.decoding.scores import ITEMS_PER_POSITION
+from gplinker.decoding.scores import ITEMS_PER_POSITION, PADDING
 
 REACH = 5.0  # how far behind a choice may be, in logits, and still be tried
 TYPES_TRIED = 2  # for each node, as in OneIE
@@ -22,6 +22,24 @@ class Mention(NamedTuple):
     row: int  # in the head's arrays
     logit: float
     labels: list[tuple[int, float]]
+
+
+def with_arguments_lifted(arrays: list[np.ndarray], schema: GraphSchema) -> list[np.ndarray]:
+    """The arrays, in which an untyped entity's logit is at least that of its best role for a trigger that passes.
+
+    Such an entity is only there to fill a role, and a role classifier that knows wrong spans judges it better.
+    """
+    if not schema.roles or UNTYPED not in schema.entity_types:
+        return arrays
+    spans, logits, types, trigger_spans, trigger_logits, trigger_types, *rest = arrays
+    *relations, roles = rest[: 1 + bool(schema.relations)]
+    best = roles[trigger_logits > 0].max(axis=(0, 2), initial=-np.inf)
+    is_untyped = (logits > PADDING) & (types.argmax(axis=1) == schema.entity_types.index(UNTYPED))
+    logits = np.where(is_untyped, np.maximum(logits, best), logits)
+    order = np.argsort(-logits, kind="stable")
+    edges = [*(table[np.ix_(order, order)] for table in relations), roles[:, order]]
+    nodes = [spans[order], logits[order], types[order], trigger_spans, trigger_logits, trigger_types]
+    return [*nodes, *edges, *rest[len(edges) :]]
 
 
 def read_candidates(

@@ -10,7 +10,7 @@ import numpy as np
 from gplinker.core.config import ModelConfig
 from gplinker.core.records import Argument, Entity, Event, Record, Relation, empty_record, offsets
 from gplinker.core.windows import Window
-from gplinker.decoding.joint.candidates import REACH, Mention, read_candidates
+from gplinker.decoding.joint.candidates import REACH, Mention, read_candidates, with_arguments_lifted
 from gplinker.decoding.joint.features import feature_numbers
 from gplinker.decoding.joint.graph import UNTYPED, Edge, Graph, GraphSchema
 from gplinker.decoding.joint.incremental import Gains, NoGains
@@ -35,7 +35,8 @@ class _ScoredGraph(NamedTuple):
 class JointDecoder:
     """Finds the best graph at a score of 0.5, whatever the threshold, so that a threshold only filters the items.
 
-    A node's score is its span's. An edge's is what it adds to that graph's score, or an end's if that is lower.
+    A node's score is its span's, but see `with_arguments_lifted`. An edge's is what it adds to that graph's score, or
+    an end's if that is lower.
     """
 
     def __init__(self, config: ModelConfig) -> None:
@@ -43,10 +44,12 @@ class JointDecoder:
         self._schema, self._flat = GraphSchema.from_labels(head.labels), config.flat
         self._features = feature_numbers(self._schema) if head.arguments["features"] else {}
         self._width, self._max_nodes = head.options["beam_width"], head.arguments["max_nodes"]
+        self._lifts = head.arguments.get("boundaries", False)  # from a mean, roles cannot tell a span's edges
         self._types = RelationTypes(config) if "types" in head.options else None
 
     def __call__(self, scores: dict[str, list[np.ndarray]], window: Window, threshold: float) -> Record:
-        graph = self._graph(scores["graph"], len(window.ids), threshold)
+        arrays = with_arguments_lifted(scores["graph"], self._schema) if self._lifts else scores["graph"]
+        graph = self._graph(arrays, len(window.ids), threshold)
         if self._max_nodes in (len(graph.entities), len(graph.triggers)):
             _warn_of_cap(self._max_nodes)
         return self._record(graph, window, threshold)

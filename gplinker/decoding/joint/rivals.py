@@ -1,4 +1,4 @@
-"""The side of the global loss that is search and counting. It runs on the host, on one batch of gold nodes.
+"""The side of the global loss that is search and counting. It runs on the host, on one batch's nodes.
 
 A batch of graphs is a 0/1 table for each kind of node, [batch, nodes, types], and for each kind of edge,
 [batch, sources, targets, labels]. Logits come in tables of the same shapes.
