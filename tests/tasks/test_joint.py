@@ -92,7 +92,8 @@ def test_no_output_breaks_a_constraint_on_unseen_long_or_blank_texts(model):
     predicted = extractor.predict([*texts, "".join(texts), "".join(texts).replace("。", ""), "", "。"], threshold=0.02)
     for record in predicted:
         assert_consistent(record, extractor.config)
-        assert all(item["score"] > 0.02 for kind in ("entities", "relations", "events") for item in record[kind])
+        # A score just above the threshold is rounded to it.
+        assert all(item["score"] >= 0.02 for kind in ("entities", "relations", "events") for item in record[kind])
     assert all(record["relations"] and any(e["arguments"] for e in record["events"]) for record in predicted[-4:-2])
 
 
