@@ -14,6 +14,7 @@ from gplinker.core.records import Record
 from gplinker.core.windows import Arrays, Window
 from gplinker.decoding.joint.annotations import Annotations
 from gplinker.decoding.joint.constraints import graph_labels
+from gplinker.decoding.joint.coordination import distributive_roles
 from gplinker.decoding.joint.features import feature_numbers
 from gplinker.decoding.joint.gold import gold_arrays
 from gplinker.decoding.joint.graph import UNTYPED, GraphSchema
@@ -75,7 +76,9 @@ def heads(labels: list[str], corpus: Corpus, settings: JointSettings, old: Model
     # Pattern files allow more combinations of types than the data shows. So may an old model that did not list its own.
     is_listed = not settings.patterns and (not old or old.heads[0].options.get("types"))
     types = allowed_types(corpus, settings.symmetric, old) if is_listed else []
-    return [head("graph", scorer, described, beam_width=settings.beam_width, types=types)]
+    distributive = old.heads[0].options.get("distributive", {}) if old else {}
+    distributive = distributive | ({} if settings.is_original else distributive_roles(corpus.train))
+    return [head("graph", scorer, described, beam_width=settings.beam_width, types=types, distributive=distributive)]
 
 
 def targets(record: Record, window: Window, config: ModelConfig) -> Arrays:

@@ -9,6 +9,8 @@ from gplinker.backend import tf
 from gplinker.core.config import Head
 from gplinker.core.errors import UserError
 from gplinker.core.windows import Arrays
+from gplinker.decoding.decoders import head_arrays
+from gplinker.decoding.joint.outputs import named, reordered
 from gplinker.inference.folder import ModelFolder
 from gplinker.inference.runtimes.choosing import TensorFlowRuntime, open_runtime
 from gplinker.inputs.batches import pad
@@ -52,26 +54,16 @@ def compare(found: Arrays, expected: Arrays, heads: list[Head]) -> float:
 
 def _in_span_order(outputs: Arrays, head: Head) -> Arrays:
     """A `GraphScorer`'s outputs with the nodes ordered by span. Engines rank nodes of equal score differently."""
-    scorer, outputs = head.arguments, dict(outputs)
-    names = (f"{head.name}_{index}" for index in range(len(outputs)))
-    orders: Arrays = {}
-
-    def reorder(name: str, kind: str, axis: int) -> None:
-        outputs[name] = np.stack([row.take(at, axis) for row, at in zip(outputs[name], orders[kind], strict=True)])
-
-    for kind in filter(scorer["labels"].get, ["entities", "triggers"]):
-        spans, logits, types = next(names), next(names), next(names)
-        orders[kind] = np.lexsort((outputs[spans][..., 1], outputs[spans][..., 0]))
-        for name in (spans, logits, types):
-            reorder(name, kind, 0)
-    for kind, source in [("relations", "entities"), ("roles", "triggers")]:
-        if scorer["labels"].get(kind):
-            reorder(name := next(names), source, 0)
-            reorder(name, "entities", 1)
-            if kind == "relations":  # a symmetric one is scored only from the node that was ranked first
-                edges, symmetric = outputs[name], list(scorer.get("symmetric", []))
-                edges[..., symmetric] = np.maximum(edges, edges.swapaxes(1, 2))[..., symmetric]
-    return outputs
+    rows, symmetric = [], list(head.arguments.get("symmetric", []))
+    for row in range(len(outputs[f"{head.name}_0"])):
+        found = named(head_arrays(outputs, head.name, row), head.arguments["labels"])
+        for kind in filter(head.arguments["labels"].get, ["entities", "triggers"]):
+            found = reordered(found, kind, np.lexsort(found[kind, "spans"].T[::-1]))
+        if symmetric:  # such a relation is scored only from the node that was ranked first
+            edges = found["relations"]
+            edges[..., symmetric] = np.maximum(edges, edges.swapaxes(0, 1))[..., symmetric]
+        rows.append(found.values())
+    return outputs | {f"{head.name}_{index}": np.stack(arrays) for index, arrays in enumerate(zip(*rows, strict=True))}
 
 
 def _pairs_in_span_order(outputs: Arrays, head: Head) -> Arrays:

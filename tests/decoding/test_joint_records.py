@@ -11,6 +11,7 @@ from gplinker.core.config import ModelConfig
 from gplinker.core.errors import UserError
 from gplinker.core.records import empty_record, offsets, span_at
 from gplinker.decoding.joint.annotations import Annotations
+from gplinker.decoding.joint.coordination import distributive_roles, split_event
 from gplinker.decoding.joint.decoder import JointDecoder, _warn_of_cap
 from gplinker.decoding.joint.explain import strongest_features
 from gplinker.inputs.featurizer import Featurizer
@@ -116,10 +117,47 @@ def test_what_a_graph_cannot_hold_is_counted():
     assert found.unfit == {
         "entities with a second type": 1,
         "relations of an entity with itself": 1,
-        "events on another event's trigger": 2,
+        "events on the trigger of an event of another type": 1,
         "arguments that are themselves events": 1,
         "arguments that are no span of the text": 1,
     }
+
+
+def resigning(people, posts=()):
+    """One event for each person, all on one trigger, at one firm and with two witnesses."""
+    shared = [(90, "firm"), (92, "witness"), (94, "witness")]
+    own = [[(person, "person"), *[(post, "post") for post in posts[n : n + 1]]] for n, person in enumerate(people)]
+    return record(events=[(99, "Resign", [*arguments, *shared]) for arguments in own])
+
+
+@pytest.mark.parametrize(
+    "gold",
+    [
+        resigning([0]),
+        resigning([0, 2, 4]),
+        resigning([0, 2], [10, 12]),  # respectively
+        resigning([0, 2], [10, 10]),
+        resigning([2, 4, 12], [0, 0, 10]),  # the nearest
+    ],
+)
+def test_events_that_share_a_trigger_come_apart_as_in_the_training_data(gold):
+    featurizer = featurizer_for([resigning([0, 4], [2, 6])])
+    assert featurizer.config.heads[0].options["distributive"] == {"Resign": ["person", "post"]}
+    assert upper_bound_scores([gold], featurizer, joint.targets)["events"]["f1"] == 1
+
+
+def test_a_role_that_the_data_also_keeps_together_is_not_split():
+    together = record(events=[(99, "Resign", [(0, "person"), (2, "person")])])
+    assert distributive_roles([together, *[resigning([0, 2])] * 3]) == {}
+    assert distributive_roles([together, *[resigning([0, 2])] * 4]) == {"Resign": ["person"]}
+    assert not featurizer_for([resigning([0, 2])], recipe="original").config.heads[0].options["distributive"]
+
+
+@given(st.sets(st.tuples(st.integers(0, 20), st.sampled_from("xyz")), max_size=8))
+def test_splitting_loses_no_argument_and_repeats_no_event(arguments):
+    [event] = record(events=[(99, "E", sorted(arguments))])["events"]
+    parts = [{(span["start"], span["role"]) for span in part["arguments"]} for part in split_event(event, "xy")]
+    assert set().union(*parts) == arguments and len(set(map(frozenset, parts))) == len(parts)
 
 
 @st.composite

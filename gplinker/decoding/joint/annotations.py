@@ -40,9 +40,9 @@ class Annotations:
             trigger = offsets(event["trigger"])
             if not event["trigger"]:
                 found.unfit["events without a trigger"] += 1
-            elif trigger in found.triggers:
-                found.unfit["events on another event's trigger"] += 1
             is_node = trigger and found.triggers.setdefault(trigger, event["label"]) == event["label"]
+            if trigger and not is_node:
+                found.unfit["events on the trigger of an event of another type"] += 1
             for argument in event["arguments"]:
                 if (place := found._end(argument, "arguments")) and trigger and is_node:
                     found.roles.add((trigger, place, argument["role"]))

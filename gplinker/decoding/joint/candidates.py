@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gplinker.decoding.joint.graph import UNTYPED, Edge, GraphSchema
+from gplinker.decoding.joint.outputs import named, reordered
 from gplinker.decoding.joint.search import Candidates, Node
 from gplinker.decoding.overlaps import apart
 from gplinker.decoding.scores import ITEMS_PER_POSITION, PADDING
 
+SEARCH_THRESHOLD = 0.0  # the logit at which the global features are trained: a score of 0.5
 REACH = 5.0  # how far behind a choice may be, in logits, and still be tried
 TYPES_TRIED = 2  # for each node, as in OneIE
 
@@ -31,15 +33,12 @@ def with_arguments_lifted(arrays: list[np.ndarray], schema: GraphSchema) -> list
     """
     if not schema.roles or UNTYPED not in schema.entity_types:
         return arrays
-    spans, logits, types, trigger_spans, trigger_logits, trigger_types, *rest = arrays
-    *relations, roles = rest[: 1 + bool(schema.relations)]
-    best = roles[trigger_logits > 0].max(axis=(0, 2), initial=-np.inf)
+    found = named(arrays, schema.sizes())
+    best = found["roles"][found["triggers", "logits"] > SEARCH_THRESHOLD].max(axis=(0, 2), initial=-np.inf)
+    logits, types = found["entities", "logits"], found["entities", "types"]
     is_untyped = (logits > PADDING) & (types.argmax(axis=1) == schema.entity_types.index(UNTYPED))
-    logits = np.where(is_untyped, np.maximum(logits, best), logits)
-    order = np.argsort(-logits, kind="stable")
-    edges = [*(table[np.ix_(order, order)] for table in relations), roles[:, order]]
-    nodes = [spans[order], logits[order], types[order], trigger_spans, trigger_logits, trigger_types]
-    return [*nodes, *edges, *rest[len(edges) :]]
+    found["entities", "logits"] = logits = np.where(is_untyped, np.maximum(logits, best), logits)
+    return list(reordered(found, "entities", np.argsort(-logits, kind="stable")).values())
 
 
 def read_candidates(
@@ -50,14 +49,18 @@ def read_candidates(
     Nodes have logits above `threshold`, and edges down to `reach` below it. If `flat`, an entity that overlaps a
     likelier one is left out, and so is such a trigger. Below 0, a lower threshold only adds candidates.
     """
-    tables = iter(arrays)
+    found = named(arrays, schema.sizes())
     entities, triggers = (
-        _mentions(next(tables), next(tables), next(tables)[:length], is_trigger, threshold, flat) if types else []
-        for is_trigger, types in [(False, schema.entity_types), (True, schema.event_types)]
+        _mentions(
+            found[kind, "spans"], found[kind, "logits"], found[kind, "types"][:length], is_trigger, threshold, flat
+        )
+        if (kind, "spans") in found
+        else []
+        for is_trigger, kind in [(False, "entities"), (True, "triggers")]
     )
     relations, roles = (
-        _edges(next(tables), sources, entities, threshold, reach, ITEMS_PER_POSITION * length) if labels else {}
-        for sources, labels in [(entities, schema.relations), (triggers, schema.roles)]
+        _edges(found[kind], sources, entities, threshold, reach, ITEMS_PER_POSITION * length) if kind in found else {}
+        for sources, kind in [(entities, "relations"), (triggers, "roles")]
     )
     nodes = [Node(mention.is_trigger, mention.labels) for mention in sorted(entities + triggers)]
     return entities, triggers, Candidates(nodes, relations, roles)

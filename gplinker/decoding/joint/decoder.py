@@ -10,7 +10,8 @@ import numpy as np
 from gplinker.core.config import ModelConfig
 from gplinker.core.records import Argument, Entity, Event, Record, Relation, empty_record, offsets
 from gplinker.core.windows import Window
-from gplinker.decoding.joint.candidates import REACH, Mention, read_candidates, with_arguments_lifted
+from gplinker.decoding.joint.candidates import REACH, SEARCH_THRESHOLD, Mention, read_candidates, with_arguments_lifted
+from gplinker.decoding.joint.coordination import split_event
 from gplinker.decoding.joint.features import feature_numbers
 from gplinker.decoding.joint.graph import UNTYPED, Edge, Graph, GraphSchema
 from gplinker.decoding.joint.incremental import Gains, NoGains
@@ -19,8 +20,6 @@ from gplinker.decoding.joint.search import BeamSearch
 from gplinker.decoding.overlaps import without_overlaps
 from gplinker.decoding.relation_types import RelationTypes
 from gplinker.decoding.scores import probability
-
-SEARCH_THRESHOLD = 0.0  # the logit at which the global features are trained: a score of 0.5
 
 
 class _ScoredGraph(NamedTuple):
@@ -45,6 +44,7 @@ class JointDecoder:
         self._features = feature_numbers(self._schema) if head.arguments["features"] else {}
         self._width, self._max_nodes = head.options["beam_width"], head.arguments["max_nodes"]
         self._lifts = head.arguments.get("boundaries", False)  # from a mean, roles cannot tell a span's edges
+        self._distributive = head.options.get("distributive", {})
         self._types = RelationTypes(config) if "types" in head.options else None
 
     def __call__(self, scores: dict[str, list[np.ndarray]], window: Window, threshold: float) -> Record:
@@ -65,6 +65,11 @@ class JointDecoder:
             for argument in event["arguments"]:
                 _cap_score(argument, event, entities[offsets(argument)])
             event["arguments"] = without_overlaps(event["arguments"], per="role")
+        record["events"] = [
+            part
+            for event in record["events"]
+            for part in split_event(event, self._distributive.get(event["label"], ()))
+        ]
         if self._types:
             labels = {place: entity["label"] for place, entity in entities.items() if entity["label"] != UNTYPED}
             record["relations"] = self._types.labelled(record["relations"], labels)

@@ -7,7 +7,7 @@ A batch of graphs is a 0/1 table for each kind of node, [batch, nodes, types], a
 import numpy as np
 
 from gplinker.core.windows import Arrays
-from gplinker.decoding.joint.candidates import REACH, read_candidates
+from gplinker.decoding.joint.candidates import REACH, SEARCH_THRESHOLD, read_candidates
 from gplinker.decoding.joint.features import count_features, feature_numbers
 from gplinker.decoding.joint.graph import Graph, GraphSchema
 from gplinker.decoding.joint.incremental import Gains
@@ -45,7 +45,7 @@ class Rivals:
                     arrays += [np.stack([nodes, nodes], axis=1), np.ones(len(nodes))]
                     most = max(most, len(nodes))
                 arrays.append(logits[kind][row])
-            graph = search.best(read_candidates(arrays, self._schema, most, 0.0, REACH)[2])[1].graph()
+            graph = search.best(read_candidates(arrays, self._schema, most, SEARCH_THRESHOLD, REACH)[2])[1].graph()
             for kind, items in graph._asdict().items():
                 for place in enumerate(items) if kind in _NODES else items:
                     graphs[kind][(row, *place)] = 1
