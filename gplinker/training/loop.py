@@ -24,6 +24,7 @@ from gplinker.training.stepper import Stepper
 
 WARM_UP = 0.06
 LOG_EVERY = 20  # steps
+SHORT_EPOCH = 1.0  # minutes; BERT-base's checkpoint is nearly 1 GB, too much to write every few steps
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,9 @@ def fit(
             if done or (epoch_over and stepper.any_worker(progress.best > 0 < patience <= epoch - progress.best_epoch)):
                 break
             stop = stepper.any_worker(interrupted.is_set())
-            if stop or epoch_over or time.monotonic() - saved_at >= 60 * settings.checkpoint_minutes:
+            minutes = (time.monotonic() - saved_at) / 60
+            is_due = minutes >= settings.checkpoint_minutes or (epoch_over and (epoch == 1 or minutes >= SHORT_EPOCH))
+            if stop or is_due:
                 folder.checkpoint(stepper.state, progress)
                 saved_at = time.monotonic()
             if stop:
