@@ -6,7 +6,7 @@ from typing import Any
 import gplinker
 from gplinker.cli.arguments import command
 from gplinker.core.tasks import TASKS
-from gplinker.training.settings import DistillSettings, PretrainSettings
+from gplinker.training.tool_settings import DistillSettings, PretrainSettings
 
 
 def register(commands: Any) -> None:

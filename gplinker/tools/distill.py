@@ -33,8 +33,9 @@ from gplinker.training.encoder_choice import encoder_for
 from gplinker.training.examples import Examples, make_examples
 from gplinker.training.preparation import make_config, with_dropout
 from gplinker.training.run import Run
-from gplinker.training.settings import MAX_EPOCHS, DistillSettings
+from gplinker.training.settings import MAX_EPOCHS
 from gplinker.training.stages import held_out_texts
+from gplinker.training.tool_settings import DistillSettings
 from gplinker.training.validation import evaluator
 
 DEFAULT_LAYERS = 4

@@ -25,7 +25,7 @@ from gplinker.training.encoder_choice import encoder_for
 from gplinker.training.examples import Examples
 from gplinker.training.preparation import make_config, with_entity_vectors
 from gplinker.training.run import Run
-from gplinker.training.settings import PretrainSettings
+from gplinker.training.tool_settings import PretrainSettings
 
 
 def pretrain(**given: Any) -> None:

@@ -10,7 +10,8 @@ from gplinker.data.empty_texts import without_unreached
 from gplinker.data.options import ReadingOptions
 from gplinker.data.reading import parse_record, read_records, read_texts
 from gplinker.data.schema import Schema, read_schema
-from gplinker.training.settings import DistillSettings, TaskSettings, TrainingSettings
+from gplinker.training.settings import TaskSettings, TrainingSettings
+from gplinker.training.tool_settings import DistillSettings
 
 
 @dataclass(frozen=True)

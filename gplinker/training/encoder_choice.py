@@ -12,7 +12,8 @@ from gplinker.inputs.folding import fold_characters
 from gplinker.inputs.tokens import Tokenizer
 from gplinker.inputs.wordpiece import IDEOGRAPH
 from gplinker.models.pretrained import Pretrained, open_encoder
-from gplinker.training.settings import DEFAULT_ENCODER, DistillSettings, Encoder
+from gplinker.training.settings import DEFAULT_ENCODER, Encoder
+from gplinker.training.tool_settings import DistillSettings
 
 ENGLISH_ENCODER, MULTILINGUAL_ENCODER = "google-bert/bert-base-cased", "FacebookAI/xlm-roberta-base"
 SAMPLE_TEXTS, SAMPLE_CHARACTERS = 500, 1000  # spread evenly over the data, and from the start of each

@@ -21,7 +21,8 @@ from gplinker.knowledge.vectors import EntityVectors
 from gplinker.models.encoder import position_limit
 from gplinker.models.pretrained import Pretrained
 from gplinker.training.corpus import Corpus
-from gplinker.training.settings import PretrainSettings, TaskSettings, TrainingSettings
+from gplinker.training.settings import TaskSettings, TrainingSettings
+from gplinker.training.tool_settings import PretrainSettings
 from gplinker.training.transe import train_transe
 
 SHORTEST_WINDOW, LONGEST_WINDOW = 64, 512
