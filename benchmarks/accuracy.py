@@ -22,7 +22,7 @@ from gplinker.core.records import empty_record
 from gplinker.inputs.documents import crossing_share, joined
 from gplinker.metrics.scoring import score
 
-THRESHOLDS = [0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7]
+THRESHOLDS = [0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7]
 
 
 def f1(gold: list[Record], predicted: list[Record], model: Extractor) -> dict[str, float]:

@@ -14,7 +14,7 @@ from gplinker.inputs.featurizer import Featurizer
 from gplinker.metrics.scoring import headline, score
 from gplinker.models.network import Network
 
-THRESHOLDS = [0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.1, 0.05]
+THRESHOLDS = [0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.15, 0.1, 0.05]
 MIN_GOLD = 200  # with fewer items, a better threshold is mostly noise
 NOISE = 0.4  # over the root of the number of items: about the standard error of a difference in F1
 
