@@ -39,7 +39,7 @@ $(TASKS:%=train-%): train-%: .venv/installed
 	@echo 'To predict more:  $(BIN)/gplinker predict $(OUT) --text "周岚在杭州创办了云帆科技。"' >&2
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m "not long" $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder -m "not long" $(ARGS)
 
 test-quick: .venv/installed-dev
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m "not slow and not long" $(ARGS)

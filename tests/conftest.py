@@ -1,6 +1,7 @@
 import logging
 import os
 import shutil
+from collections import Counter
 
 import pytest
 from hypothesis import settings
@@ -12,6 +13,12 @@ from support import FEW, LEGACY, OVERFIT, make_encoder
 os.environ["HF_HUB_OFFLINE"] = "1"
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("quick")
+
+
+def pytest_collection_modifyitems(items):
+    """Files with many slow tests go first, so that no worker is left alone with one of them at the end."""
+    slow = Counter(item.path for item in items if item.get_closest_marker("slow"))
+    items.sort(key=lambda item: -slow[item.path])
 
 
 @pytest.fixture(autouse=True)
