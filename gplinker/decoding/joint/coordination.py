@@ -38,19 +38,19 @@ def split_event(event: Event, distributive: Collection[str]) -> list[Event]:
     if not fillers:
         return [event]
     leads, events = max(fillers.values(), key=len), list[Event]()
-    for index in range(len(leads)):
-        own = [span for spans in fillers.values() for span in _share(spans, leads, index)]
+    for shares in zip(*(_shares(spans, leads) for spans in fillers.values()), strict=True):
+        own = [span for share in shares for span in share]
         arguments = [span.copy() for span in event["arguments"] if span["role"] not in fillers or span in own]
         events.append({**event, "trigger": event["trigger"] and event["trigger"].copy(), "arguments": arguments})
     return events
 
 
-def _share(spans: list[Argument], leads: list[Argument], index: int) -> list[Argument]:
-    """The fillers of one role that go with `leads[index]`. Each filler goes with at least one."""
+def _shares(spans: list[Argument], leads: list[Argument]) -> list[list[Argument]]:
+    """For each of `leads`, the fillers of one role that go with it. Each filler goes with at least one."""
     if len(spans) == len(leads):
-        return [spans[index]]
-    lead = leads[index]
-    return [span for span in spans if span is _nearest(spans, lead) or lead is _nearest(leads, span)]
+        return [[span] for span in spans]
+    homes = [(span, _nearest(leads, span)) for span in spans]
+    return [[_nearest(spans, lead), *(span for span, home in homes if home is lead)] for lead in leads]
 
 
 def _by_role(event: Event) -> dict[str, list[Argument]]:
