@@ -1,4 +1,4 @@
-"""Varies the texts at each step: names are swapped for others of their kind, and unrelated texts are joined."""
+"""Varies the texts at each step: names are swapped for others of their kind, and texts are joined."""
 
 import copy
 import random
@@ -9,11 +9,13 @@ from typing import Any, cast
 from gplinker.core.config import ModelConfig
 from gplinker.core.records import Place, Record, copied, offsets, spans_of
 from gplinker.inputs.documents import joined
+from gplinker.training.joining import Joiner
 from gplinker.training.relation_labels import typed_spans
 from gplinker.training.settings import TrainingSettings
 
 SWAP_RATE = 0.3
 FULL_STOP_RATE = 0.5
+JOIN_RATE = 2 / 3  # of batches
 SWAP_FROM_EPOCHS = 6  # in a shorter run the model has no time to learn names by heart
 
 Kind = tuple[str, ...]  # all the types and roles of one span
@@ -22,11 +24,11 @@ Names = dict[Kind, list[str]]
 
 class Augmenter:
     """Swapping makes a model read links from the context, and not from the names. Joining shows a model whose windows
-    hold several sentences that unrelated ones have no links. Both follow from the seed and the step alone."""
+    hold several sentences that separate texts have no links. Both follow from the seed and the step alone."""
 
     def __init__(self, records: Sequence[Record], config: ModelConfig, settings: TrainingSettings) -> None:
         self._rate = SWAP_RATE
-        self._seed, self._room = settings.seed, config.max_length if config.unit == "window" else 0
+        self._seed, self._joins = settings.seed, config.unit == "window"
         is_long = not settings.is_original and settings.epochs_for(len(records)) >= SWAP_FROM_EPOCHS
         self._names = names_by_kind(records) if config.has_links and is_long else {}
 
@@ -37,16 +39,20 @@ class Augmenter:
         return other
 
     def __bool__(self) -> bool:
-        return bool(self._room or self._names)
+        return self._joins or bool(self._names)
 
-    def __call__(self, records: list[Record], longest: int, step: int) -> list[Record]:
-        """A batch's records, varied. `longest` is the length of the longest one's window."""
+    def __call__(self, indices: Sequence[int], joiner: Joiner, step: int) -> list[Record]:
+        """A batch's records, varied. `indices` are their numbers in `joiner.records`."""
         rng = random.Random(f"{self._seed} {step}")
-        records = [swapped(record, self._names, self._rate, rng) for record in records] if self._names else records
-        size = rng.choice([1, *(size for size in (2, 4) if size * longest <= self._room)])
-        if size == 1:  # a labelled text often lacks its last mark, which it will have in a document
-            return [joined([record]) if rng.random() < FULL_STOP_RATE else record for record in records]
-        return [joined(records[first : first + size]) for first in range(0, len(records), size)]
+
+        def varied(group: Sequence[int]) -> list[Record]:
+            records = [joiner.records[index] for index in group]
+            return [swapped(record, self._names, self._rate, rng) for record in records] if self._names else records
+
+        if self._joins and rng.random() < JOIN_RATE:
+            return [joined(varied(group)) for group in joiner(indices, rng)]
+        # A labelled text often lacks its last mark, which it will have in a document.
+        return [joined([record]) if rng.random() < FULL_STOP_RATE else record for record in varied(indices)]
 
 
 def swapped(record: Record, names: Names, rate: float, rng: random.Random) -> Record:

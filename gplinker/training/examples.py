@@ -13,6 +13,7 @@ from gplinker.core.records import Place, Record
 from gplinker.core.windows import Arrays, Window
 from gplinker.inputs.featurizer import Featurizer
 from gplinker.training.augmentation import Augmenter
+from gplinker.training.joining import Joiner
 
 # A window's targets. Arrays named `gold…` are padded with −1, and the last axis of a 2-D one has a fixed width.
 MakeTargets = Callable[[Record, Window, ModelConfig], Arrays]
@@ -50,18 +51,15 @@ def make_examples(
     rows = [(record, window, len(windows) == 1) for record, windows in by_record for window in windows]
     targets = [make_targets(record, window, featurizer.config) for record, window, _ in rows]
     lengths = [len(window.ids) for _, window, _ in rows]
+    alone = {index: record for index, (record, _, is_whole) in enumerate(rows) if augment and is_whole}
+    joiner = Joiner(alone, lengths, featurizer.config.max_length)
 
     def batch(indices: list[int], step: int) -> list[Arrays]:
         rng, inputs = random.Random(step), featurizer.arrays
         if featurizer.config.fusion == "terms":
             inputs = partial(inputs, hides=lambda: rng.random() < hide_rate)
-        whole = [index for index in indices if augment and rows[index][2]]
-        arrays = [inputs(rows[index][1]) | targets[index] for index in indices if index not in whole]
-        varied = (
-            augment([rows[index][0] for index in whole], max(lengths[index] for index in whole), step)
-            if augment and whole
-            else []
-        )
+        arrays = [inputs(rows[index][1]) | targets[index] for index in indices if index not in alone]
+        varied = augment([index for index in indices if index in alone], joiner, step) if augment else []
         for record, windows in zip(varied, featurizer.windows([record["text"] for record in varied]), strict=True):
             arrays += [inputs(window) | make_targets(record, window, featurizer.config) for window in windows]
         return arrays

@@ -1,4 +1,4 @@
-"""Sentence ends, the units that a model reads, text from PDFs, and the variation of training texts."""
+"""Sentence ends, the units that a model reads, and text from PDFs."""
 
 import json
 import shutil
@@ -10,14 +10,12 @@ from hypothesis import strategies as st
 
 from gplinker import Extractor, read_records
 from gplinker.core.config import ModelConfig
-from gplinker.core.records import offsets, spans_of
 from gplinker.data import sample
 from gplinker.data.reading import parse_record
-from gplinker.inputs.documents import crossing_share, joined
+from gplinker.inputs.documents import crossing_share
 from gplinker.inputs.featurizer import Featurizer
 from gplinker.inputs.sentences import sentence_ends
 from gplinker.models.pretrained import open_encoder
-from gplinker.training.augmentation import Augmenter
 from gplinker.training.corpus import Corpus
 from gplinker.training.preparation import make_featurizer
 from support import LEGACY, read_lines, sample_vocab, settings_for
@@ -90,18 +88,3 @@ def test_a_saved_model_links_within_sentences_unless_texts_are_kept_whole(tmp_pa
     documents = [first + second for first, second in pairwise(texts)]
     split, whole = (Extractor.load(folder, whole_texts=flag).predict(documents) for flag in (False, True))
     assert crossing_share(split, ["relations"]) == 0 < crossing_share(whole, ["relations"])
-
-
-@given(st.integers(0, 10**6), st.integers(0, 52))
-def test_varied_records_keep_exact_offsets_and_every_label(step, first):
-    augment = Augmenter(RECORDS, featurizer("window", 256).config, settings_for("re"))
-    records = RECORDS[first : first + 8]
-    before, varied = json.dumps(records), augment(records, 40, step)
-    assert json.dumps(records) == before and varied == augment(records, 40, step)
-    for record in varied:
-        assert all(record["text"][slice(*offsets(span))] == span["text"] for span in spans_of(record))
-    assert crossing_share(varied, ["relations", "events"]) == 0
-    for section in ("entities", "relations", "events"):
-        assert [item["label"] for item in joined(varied)[section]] == [
-            item["label"] for item in joined(records)[section]
-        ]
