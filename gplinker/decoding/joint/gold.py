@@ -5,6 +5,7 @@ import numpy as np
 from gplinker.core.windows import Arrays
 from gplinker.decoding.joint.annotations import Annotations
 from gplinker.decoding.joint.graph import GraphSchema
+from gplinker.decoding.joint.outputs import Outputs, in_order
 
 _SURE = 100.0
 
@@ -37,12 +38,12 @@ def gold_arrays(gold: Annotations, schema: GraphSchema) -> Arrays:
 
 def perfect_outputs(gold: Arrays, schema: GraphSchema, features: int) -> list[np.ndarray]:
     """The arrays of a graph head that is sure of `gold`, and whose global features weigh nothing."""
-    sizes, outputs = schema.sizes(), []
+    sizes, outputs = schema.sizes(), Outputs({"weights": np.zeros(features)})
     for kind in filter(sizes.get, ["entities", "triggers"]):
-        types = np.where(gold[kind][:, :1] == np.arange(sizes[kind]), 0, -_SURE)
-        outputs += [gold[kind][:, 1:], np.full(len(types), _SURE), types]
+        outputs[kind, "spans"], outputs[kind, "logits"] = gold[kind][:, 1:], np.full(len(gold[kind]), _SURE)
+        outputs[kind, "types"] = np.where(gold[kind][:, :1] == np.arange(sizes[kind]), 0, -_SURE)
     for kind, sources in [("relations", "entities"), ("roles", "triggers")]:
         if sizes[kind]:
-            outputs.append(np.full((len(gold[sources]), len(gold["entities"]), sizes[kind]), -_SURE))
-            outputs[-1][tuple(gold[kind].T)] = _SURE
-    return [*outputs, np.zeros(features)]
+            outputs[kind] = np.full((len(gold[sources]), len(gold["entities"]), sizes[kind]), -_SURE)
+            outputs[kind][tuple(gold[kind].T)] = _SURE
+    return in_order(outputs, sizes)

@@ -16,11 +16,19 @@ def named(arrays: Sequence[np.ndarray], sizes: Mapping[str, int]) -> Outputs:
     Args:
         sizes: how many labels each kind of node and edge has. One that has none has no arrays.
     """
-    names: list[Name] = [
+    return dict(zip(_names(sizes), arrays, strict=False))
+
+
+def in_order(outputs: Outputs, sizes: Mapping[str, int]) -> list[np.ndarray]:
+    """The inverse of `named`."""
+    return [outputs[name] for name in _names(sizes) if name in outputs]
+
+
+def _names(sizes: Mapping[str, int]) -> list[Name]:
+    nodes: list[Name] = [
         (kind, part) for kind in ("entities", "triggers") if sizes.get(kind) for part in ("spans", "logits", "types")
     ]
-    names += [kind for kind in ("relations", "roles") if sizes.get(kind)]
-    return dict(zip([*names, "weights"], arrays, strict=False))
+    return [*nodes, *(kind for kind in ("relations", "roles") if sizes.get(kind)), "weights"]
 
 
 def reordered(outputs: Outputs, kind: str, order: np.ndarray) -> Outputs:

@@ -11,6 +11,7 @@ from gplinker.decoding.joint.candidates import REACH, SEARCH_THRESHOLD, read_can
 from gplinker.decoding.joint.features import count_features, feature_numbers
 from gplinker.decoding.joint.graph import Graph, GraphSchema
 from gplinker.decoding.joint.incremental import Gains
+from gplinker.decoding.joint.outputs import Outputs, in_order
 from gplinker.decoding.joint.search import BeamSearch
 
 _NODES = ("entities", "triggers")
@@ -38,13 +39,14 @@ class Rivals:
         graphs = {kind: np.zeros_like(table) for kind, table in truth.items()}
         search = BeamSearch(Gains(self._schema, self._numbers, weights), _WIDTH, REACH)
         for row in range(len(next(iter(truth.values())))):
-            arrays, most = [], 0
-            for kind in filter(logits.__contains__, Graph._fields):
+            outputs, most = Outputs(), 0
+            for kind, table in logits.items():
                 if kind in _NODES:  # each node stands at the position of its number, and is certain
                     nodes = np.arange(truth[kind][row].sum(), dtype=int)
-                    arrays += [np.stack([nodes, nodes], axis=1), np.ones(len(nodes))]
+                    outputs[kind, "spans"], outputs[kind, "logits"] = np.c_[nodes, nodes], np.ones(len(nodes))
                     most = max(most, len(nodes))
-                arrays.append(logits[kind][row])
+                outputs[(kind, "types") if kind in _NODES else kind] = table[row]
+            arrays = in_order(outputs, self._schema.sizes())
             graph = search.best(read_candidates(arrays, self._schema, most, SEARCH_THRESHOLD, REACH)[2])[1].graph()
             for kind, items in graph._asdict().items():
                 for place in enumerate(items) if kind in _NODES else items:
