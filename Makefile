@@ -24,12 +24,18 @@ endif
 .venv/pyvenv.cfg:
 	@python=$(or $(PYTHON),$$(sh scripts/find-python)) && "$$python" -m venv --clear .venv
 
+# pip compiles bytecode on one core, and for the libraries' own tests too. A few of their files do not compile.
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
+COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0 -x /tests/ .venv/lib || true
+
 .venv/installed: .venv/pyvenv.cfg setup.py constraints.txt
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	$(PIP_INSTALL) .
+	$(COMPILE)
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,onnx,ray]'
+	$(PIP_INSTALL) '.[dev,onnx,ray]'
+	$(COMPILE)
 	touch $@
 
 $(TASKS:%=train-%): train-%: .venv/installed
