@@ -26,7 +26,7 @@ endif
 
 # pip compiles bytecode on one core, and for the libraries' own tests too. A few of their files do not compile.
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
-COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0 -x /tests/ .venv/lib || true
+COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0 -x /tests/ .venv/lib gplinker data layers losses tasks || true
 
 .venv/installed: .venv/pyvenv.cfg setup.py constraints.txt
 	$(PIP_INSTALL) .

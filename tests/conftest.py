@@ -29,6 +29,13 @@ def _logging_as_in_a_new_process():
         logging.getLogger(name).disabled = False
 
 
+@pytest.fixture
+def uncompiled(monkeypatch):
+    """Training saves its files and returns None. For tests that do not predict: compiling is a third of a tiny run."""
+    for name in ("_compile", "finish"):
+        monkeypatch.setattr(f"gplinker.training.run.Run.{name}", lambda *_: None)
+
+
 @pytest.fixture(scope="session")
 def encoder(tmp_path_factory):
     """A tiny random BERT, as a Hugging Face folder, whose vocabulary covers the sample corpus."""

@@ -79,7 +79,7 @@ def test_an_empty_graph_and_new_aggregators_leave_the_encoder_as_it_was(encoder,
 
 
 @pytest.mark.parametrize("options", [{"masking": "staged"}, {"dea": True}])
-def test_pretraining_learns_and_its_encoder_is_accepted(options, corpus, encoder, tmp_path):
+def test_pretraining_learns_and_its_encoder_is_accepted(options, corpus, encoder, tmp_path, uncompiled):
     _, graph, train, _ = corpus
     pretrain(train=train, encoder=encoder, knowledge=graph, out=tmp_path / "pre", epochs=3, **OVERFIT, **options)
     losses = [line["loss"] for line in read_lines(tmp_path / "pre/metrics.jsonl")]

@@ -17,7 +17,6 @@ from gplinker.inputs.batches import budget_batches, training_batches
 from gplinker.models.weights import read_layers
 from gplinker.training.corpus import load_corpus
 from gplinker.training.loop import rate_at
-from gplinker.training.run import Run
 from gplinker.training.validation import validate
 from support import FEW, OVERFIT, read_lines, settings_for, write_lines
 
@@ -99,7 +98,7 @@ def test_patience_waits_at_f1_zero_and_a_silent_model_is_explained(encoder, tmp_
     assert "predicts nothing" in capsys.readouterr().err
 
 
-def test_labels_start_at_their_share_of_all_pairs(encoder, tmp_path):
+def test_labels_start_at_their_share_of_all_pairs(encoder, tmp_path, uncompiled):
     spans = [("common", 0, 2), ("common", 2, 4), ("common", 0, 4), ("rare", 1, 3)]
     record = {"text": "北京上海", "entities": [{"label": label, "start": a, "end": b} for label, a, b in spans]}
     gplinker.train("ner", [record], encoder=encoder, out=tmp_path, epochs=1, learning_rate=0, head_learning_rate=0)
@@ -117,8 +116,9 @@ def test_a_loss_that_is_not_finite_is_explained(encoder, tmp_path):
 
 def test_the_threshold_is_tuned_on_enough_dev_data(entity_model):
     extractor = Extractor.load(entity_model)
-    dev = extractor.predict([record["text"] for record in read_lines(sample.TRAIN)], threshold=0.2)
-    assert validate(extractor, dev, tune=True)["threshold"] == 0.2
+    for threshold in (0.15, 0.2):
+        dev = extractor.predict([record["text"] for record in read_lines(sample.TRAIN)], threshold=threshold)
+        assert validate(extractor, dev, tune=True)["threshold"] == threshold
     assert (
         validate(extractor, dev[:20], tune=True)["threshold"]
         == validate(extractor, dev, tune=False)["threshold"]
@@ -136,9 +136,8 @@ def test_the_threshold_is_tuned_on_enough_dev_data(entity_model):
     ],
 )
 def test_without_enough_dev_data_the_threshold_is_the_tasks_own(
-    task, options, threshold, encoder, tmp_path, monkeypatch
+    task, options, threshold, encoder, tmp_path, uncompiled
 ):
-    monkeypatch.setattr(Run, "finish", lambda *_: None)
     gplinker.train(task, train=RECORDS, encoder=encoder, out=tmp_path, epochs=1, **options)
     assert json.loads((tmp_path / "config.json").read_text())["threshold"] == threshold
 

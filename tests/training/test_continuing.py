@@ -13,7 +13,6 @@ from gplinker.data.reading import parse_record
 from gplinker.decoding.decoders import head_arrays
 from gplinker.decoding.joint.explain import strongest_features
 from gplinker.inputs.batches import pad
-from gplinker.training.run import Run
 from support import LEGACY, OVERFIT, read_lines
 
 pytestmark = pytest.mark.slow
@@ -98,8 +97,9 @@ def test_each_head_gives_the_old_labels_their_old_scores(task, options, encoder,
             np.testing.assert_allclose(found, wanted, atol=1e-4)
 
 
-def test_resume_notices_another_encoder_or_flat_but_not_another_automatic_precision(encoder, tmp_path, monkeypatch):
-    monkeypatch.setattr(Run, "finish", lambda *_: None)
+def test_resume_notices_another_encoder_or_flat_but_not_another_automatic_precision(
+    encoder, tmp_path, monkeypatch, uncompiled
+):
     moved = shutil.copytree(encoder, tmp_path / "encoder")
     same = {"train": RECORDS, "out": tmp_path / "out", "epochs": 1, "resume": True}
     monkeypatch.setattr("gplinker.training.run.best_precision", lambda: "float32")

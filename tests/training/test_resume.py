@@ -53,7 +53,7 @@ def interrupt(encoder, out, number, *more):
         return process.communicate()[1]
 
 
-def test_interrupted_runs_end_with_the_unbroken_runs_weights(encoder, tmp_path):
+def test_interrupted_runs_end_with_the_unbroken_runs_weights(encoder, tmp_path, uncompiled):
     out = tmp_path / "broken"
     interrupt(encoder, out, signal.SIGKILL, "--checkpoint-minutes", "0")
     message = interrupt(encoder, out, signal.SIGTERM)

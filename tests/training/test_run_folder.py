@@ -1,6 +1,6 @@
 """A run replaces only what it may, and only once it has finished."""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from types import SimpleNamespace
 
 import pytest
@@ -10,8 +10,9 @@ from folders import add_files, contents, copy_model
 from gplinker import Extractor, UserError
 from gplinker.backend import tf
 from gplinker.inference.folder import ModelFolder
+from gplinker.training.loop import Stage, fit
 from gplinker.training.run_folder import RunFolder
-from support import LEGACY, read_lines
+from support import LEGACY, read_lines, settings_for
 
 
 def run(out, stop=False, meanwhile=lambda: None, resume=False, overwrite=False):
@@ -92,3 +93,20 @@ def test_a_damaged_checkpoint_is_named(tmp_path):
     data.write_bytes(bytes(data.stat().st_size))
     with pytest.raises(UserError, match="step-000000001 is damaged"):
         run(tmp_path, resume=True)
+
+
+@pytest.mark.parametrize(("seconds", "steps"), [(10, [2, 8]), (40, [2, 4, 6, 8])])
+def test_short_epochs_are_checkpointed_once_a_minute(seconds, steps, tmp_path, monkeypatch):
+    clock, written = [0], []
+
+    def step(*_):
+        clock[0] += seconds
+        return 1.0
+
+    monkeypatch.setattr("gplinker.training.loop.time", SimpleNamespace(monotonic=lambda: clock[0]))
+    folder = RunFolder(settings := settings_for("ner", out=tmp_path, batch_size=1), chief=True)
+    folder.checkpoint, folder._finish = lambda _, progress: written.append(progress.step), lambda **_: None
+    stepper = SimpleNamespace(state=None, step=step, averaged=nullcontext, any_worker=bool)
+    examples = SimpleNamespace(lengths=[5, 5], batch=lambda indices, _: indices)
+    assert len(list(fit(stepper, [Stage(lambda: examples, 2, epochs=5)], settings, folder, 0))) == 5
+    assert written == steps

@@ -11,7 +11,6 @@ from gplinker.knowledge.graph import Graph
 from gplinker.models.weights import read_layers
 from gplinker.tools.labelling.prelabel import prelabel
 from gplinker.training.loop import EpochEnd
-from gplinker.training.run import Run
 from gplinker.training.run_folder import Progress
 from gplinker.training.stepper import Stepper
 from gplinker.training.term_list import holds_all_labels, listed_names
@@ -59,7 +58,9 @@ def test_dropout_and_the_rate_follow_the_run_and_the_encoder():
 
 
 @pytest.mark.slow
-def test_every_stage_runs_and_a_run_stopped_in_self_training_ends_the_same(encoder, tmp_path, monkeypatch, capsys):
+def test_every_stage_runs_and_a_run_stopped_in_self_training_ends_the_same(
+    encoder, tmp_path, monkeypatch, capsys, uncompiled
+):
     terms = Graph((entity["text"], "type", entity["label"]) for found in RECORDS[::3] for entity in found["entities"])
     terms.save(tmp_path / "terms.tsv")
     texts = [{"text": found["text"]} for found in read_lines(sample.DEV)]
@@ -72,8 +73,6 @@ def test_every_stage_runs_and_a_run_stopped_in_self_training_ends_the_same(encod
             raise KeyboardInterrupt
         return step(stepper, examples, number, rate)
 
-    monkeypatch.setattr(Run, "_compile", lambda *_: None)
-    monkeypatch.setattr(Run, "finish", lambda *_: None)
     monkeypatch.setattr(Stepper, "step", stopping)
     with pytest.raises(KeyboardInterrupt):
         gplinker.train("ner", out=tmp_path / "broken", **given)
