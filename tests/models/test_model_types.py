@@ -133,10 +133,8 @@ def places(record):
     return {(entity["start"], entity["end"], entity["label"]) for entity in record["entities"]}
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "kind", [pytest.param(kind, marks=[pytest.mark.long] * (kind != "roberta")) for kind in MODEL_TYPES]
-)
+@pytest.mark.long
+@pytest.mark.parametrize("kind", MODEL_TYPES)
 def test_training_long_texts_distilling_and_export(kind, tmp_path):
     text, out = "Zoë saw 北京 and café 😀 today.", tmp_path / "model"
     entities = [

@@ -138,6 +138,7 @@ def test_trained_global_features_mend_a_role_that_local_scores_get_wrong(tmp_pat
     assert roles_of(JointDecoder(local)(scores, window, 0.0)) == [("司", "买方"), ("周", "买方")]
 
 
+@pytest.mark.long
 def test_script_trains_a_crf_on_entities_and_relations_over_two_devices(encoder, tmp_path):
     records = [record | {"events": []} for record in read_lines(sample.TRAIN)[:4]]
     settings = QUICK | {"train": write_lines(tmp_path / "train.jsonl", records * 80), "out": tmp_path / "model"}

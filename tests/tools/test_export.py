@@ -28,7 +28,7 @@ def test_a_model_with_knowledge_goes_to_onnx(name, tmp_path):
     [
         ("ner", "standard"),
         ("ner", "crf"),
-        ("joint", "crf"),
+        pytest.param("joint", "crf", marks=pytest.mark.long),
         ("re", None),
         pytest.param("ee", None, marks=pytest.mark.long),
     ],

@@ -90,8 +90,8 @@ def test_a_student_may_have_another_vocabulary(entity_model, encoder, tmp_path):
     assert student.evaluate(FEW)["entities"]["f1"] > 0.8
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("task", ["ee", *(pytest.param(task, marks=pytest.mark.long) for task in ["re", "joint"])])
+@pytest.mark.long
+@pytest.mark.parametrize("task", ["re", "ee", "joint"])
 def test_every_task_can_be_distilled(task, encoder, tmp_path, monkeypatch):
     monkeypatch.setattr(sizing, "speedup_of", lambda *_: 2.2)
     given = {"train": FEW, "epochs": 70, "batch_size": 4} | OVERFIT

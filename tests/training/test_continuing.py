@@ -73,7 +73,11 @@ def test_a_kbert_model_keeps_its_graph_and_a_schema_drops_labels(tmp_path):
 
 @pytest.mark.parametrize(
     ("task", "options"),
-    [("ner", {"head": "crf"}), pytest.param("re", {"entity_types": True}, marks=pytest.mark.long), ("ee", {})],
+    [
+        ("ner", {"head": "crf"}),
+        pytest.param("re", {"entity_types": True}, marks=pytest.mark.long),
+        pytest.param("ee", {}, marks=pytest.mark.long),
+    ],
 )
 def test_each_head_gives_the_old_labels_their_old_scores(task, options, encoder, tmp_path):
     gplinker.train(
