@@ -3,8 +3,8 @@
 import json
 import random
 from collections import Counter
-from dataclasses import replace
 from itertools import batched, pairwise
+from unittest.mock import patch
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -40,9 +40,10 @@ def test_varied_records_keep_exact_offsets_and_every_label(step, first):
     for record in varied:
         assert all(record["text"][slice(*offsets(span))] == span["text"] for span in spans_of(record))
     assert crossing_share(varied, ["relations", "events"]) == 0
-    apart = Augmenter(RECORDS, replace(CONFIG, unit="sentence"), settings_for("re"))(indices, joiner, step)
+    with patch("gplinker.training.joining.RELATED_RATE", 0):  # so that no text gives way to another
+        same = AUGMENT(indices, joiner, step)
     for section in ("entities", "relations", "events"):
-        assert [item["label"] for item in joined(apart)[section]] == [
+        assert [item["label"] for item in joined(same)[section]] == [
             item["label"] for index in indices for item in RECORDS[index][section]
         ]
 
