@@ -33,10 +33,10 @@ COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0 -x /tests/ .venv/lib g
 	$(COMPILE)
 	touch $@
 
-.venv/installed-dev: .venv/installed
+.venv/installed-dev: .venv/pyvenv.cfg setup.py constraints.txt
 	$(PIP_INSTALL) '.[dev,onnx,ray]'
 	$(COMPILE)
-	touch $@
+	touch .venv/installed $@
 
 $(TASKS:%=train-%): train-%: .venv/installed
 	$(BIN)/gplinker train $* --train "$(TRAIN)" --out "$(OUT)" \

@@ -11,6 +11,8 @@ from gplinker import Extractor
 from support import FEW, LEGACY, OVERFIT, make_encoder
 
 os.environ["HF_HUB_OFFLINE"] = "1"
+# The models are tiny and each core has its own pytest worker, so more threads would only spin.
+os.environ["TF_NUM_INTRAOP_THREADS"] = os.environ["TF_NUM_INTEROP_THREADS"] = "1"
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("quick")
 
@@ -34,6 +36,12 @@ def uncompiled(monkeypatch):
     """Training saves its files and returns None. For tests that do not predict: compiling is a third of a tiny run."""
     for name in ("_compile", "finish"):
         monkeypatch.setattr(f"gplinker.training.run.Run.{name}", lambda *_: None)
+
+
+@pytest.fixture
+def untrained(monkeypatch):
+    """Training takes no gradient step. For tests that need no learning: tracing the gradients is half of a tiny run."""
+    monkeypatch.setattr("gplinker.training.stepper.Stepper.step", lambda *_: 1.0)
 
 
 @pytest.fixture(scope="session")

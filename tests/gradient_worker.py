@@ -2,42 +2,39 @@
 
 import json
 import sys
+from pkgutil import resolve_name
 
 import numpy as np
 
 from gplinker.backend import keras
 from gplinker.backend.devices import is_chief, strategy_for
+from gplinker.core.tasks import TASKS
 from gplinker.data import sample
 from gplinker.models.encoder import build_encoder
 from gplinker.models.network import Network
 from gplinker.models.pretrained import open_encoder
-from gplinker.tasks import relation
 from gplinker.training.corpus import Corpus
 from gplinker.training.preparation import make_featurizer
 from gplinker.training.stepper import Stepper
 from support import read_lines, settings_for
 
 
-def measure(encoder, strategy, **settings):
-    options = settings_for(
-        "re", **{"precision": "float32", "ema": 0.9, "span_pairs": False, "learning_rate": 1e-3} | settings
-    )
-    records, pretrained = (
-        [record for record in read_lines(sample.TRAIN) if record["relations"]][:5],
-        open_encoder(encoder),
-    )
+def measure(encoder, strategy, task="ner", **settings):
+    script, pretrained = resolve_name(TASKS[task].script), open_encoder(encoder)
+    options = settings_for(task, **{"precision": "float32", "ema": 0.9, "learning_rate": 1e-3} | settings)
+    records = [record for record in read_lines(sample.TRAIN) if record["relations"]][:5]
     pretrained.settings |= {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
-    labels = (corpus := Corpus(records)).labels("relations")
-    featurizer = make_featurizer("re", labels, relation.heads(labels, corpus, options), corpus, pretrained, options)
+    labels = (corpus := Corpus(records)).labels(TASKS[task].sections[0])
+    featurizer = make_featurizer(task, labels, script.heads(labels, corpus, options), corpus, pretrained, options)
     examples = [
-        featurizer.arrays(window) | relation.targets(record, window, featurizer.config)
+        featurizer.arrays(window) | script.targets(record, window, featurizer.config)
         for record in records
         for window in featurizer.windows([record["text"]])[0]
     ]
     keras.utils.set_random_seed(0)
     with strategy.scope():
         pretrained.load_into(network := Network(featurizer.config, build_encoder(featurizer.config, options.precision)))
-        stepper = Stepper(network, relation.loss, examples[0], options)
+        stepper = Stepper(network, script.loss, examples[0], options)
     found = {}
     for name, batch in [("uneven", examples), ("one", examples[:1])]:  # one example leaves a shard empty
         loss, gradients = stepper.gradients(batch, 0)

@@ -71,7 +71,10 @@ def workplace(encoder, tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_the_manuals_examples_run(workplace):
+@pytest.mark.parametrize("learns", [False, pytest.param(True, marks=pytest.mark.long)])
+def test_the_manuals_examples_run(learns, workplace, request):
+    if not learns:
+        request.getfixturevalue("untrained")
     for page in [*RUN, "docs/serving.md"]:
         run_page(page)
     texts = sample.NEW.read_text(encoding="utf-8").split()

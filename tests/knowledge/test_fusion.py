@@ -79,14 +79,14 @@ def test_an_empty_graph_and_new_aggregators_leave_the_encoder_as_it_was(encoder,
 
 
 @pytest.mark.parametrize("options", [{"masking": "staged"}, {"dea": True}])
-def test_pretraining_learns_and_its_encoder_is_accepted(options, corpus, encoder, tmp_path, uncompiled):
+def test_pretraining_learns_and_its_encoder_is_accepted(options, corpus, encoder, tmp_path, uncompiled, request):
     _, graph, train, _ = corpus
     pretrain(train=train, encoder=encoder, knowledge=graph, out=tmp_path / "pre", epochs=3, **OVERFIT, **options)
     losses = [line["loss"] for line in read_lines(tmp_path / "pre/metrics.jsonl")]
     assert losses[-1] < 0.7 * losses[0]
     fused = {"knowledge": graph, "fusion": "ernie"} if "dea" in options else {}
-    still = {"learning_rate": 0.0, "head_learning_rate": 0.0, "epochs": 1}
-    gplinker.train("ner", train=train[:8], encoder=tmp_path / "pre", out=tmp_path / "ner", **still, **fused)
+    request.getfixturevalue("untrained")
+    gplinker.train("ner", train=train[:8], encoder=tmp_path / "pre", out=tmp_path / "ner", epochs=1, **fused)
     before, after = (read_layers(tmp_path / name / "model.h5") for name in ("pre", "ner"))
     for name in ["Embedding-Token", *["Aggregator-1"] * ("dea" in options)]:
         assert all((old == new).all() for (_, old), (_, new) in zip(before[name], after[name], strict=True))

@@ -63,7 +63,7 @@ def test_a_crf_learns_flat_entities(encoder, tmp_path):
     assert f1(extractor, FLAT) == {"entities": 1}
 
 
-def test_a_model_of_flat_data_gives_no_overlaps_even_across_windows(entity_model, encoder, tmp_path):
+def test_a_model_of_flat_data_gives_no_overlaps_even_across_windows(entity_model, encoder, tmp_path, untrained):
     def overlaps(extractor):
         found = extractor.predict("".join(record["text"] for record in RECORDS * 3), threshold=1e-4)["entities"]
         assert len(found) > 20
@@ -91,17 +91,16 @@ def test_training_goes_on_from_a_model_with_new_labels_and_keeps_the_best_epoch(
     assert [line["epoch"] for line in read_lines(tmp_path / "metrics.jsonl") if "f1" in line] == [1, 2, 3]
 
 
-def test_patience_waits_at_f1_zero_and_a_silent_model_is_explained(encoder, tmp_path, capsys):
-    slow = {"learning_rate": 1e-6, "head_learning_rate": 1e-6, "freeze": 1}
-    gplinker.train("ner", train=RECORDS, dev=RECORDS, encoder=encoder, out=tmp_path, epochs=4, patience=1, **slow)
+def test_patience_waits_at_f1_zero_and_a_silent_model_is_explained(encoder, tmp_path, capsys, untrained):
+    gplinker.train("ner", train=RECORDS, dev=RECORDS, encoder=encoder, out=tmp_path, epochs=4, patience=1)
     assert [line["f1"] for line in read_lines(tmp_path / "metrics.jsonl")] == [0, 0, 0, 0]
     assert "predicts nothing" in capsys.readouterr().err
 
 
-def test_labels_start_at_their_share_of_all_pairs(encoder, tmp_path, uncompiled):
+def test_labels_start_at_their_share_of_all_pairs(encoder, tmp_path, uncompiled, untrained):
     spans = [("common", 0, 2), ("common", 2, 4), ("common", 0, 4), ("rare", 1, 3)]
     record = {"text": "北京上海", "entities": [{"label": label, "start": a, "end": b} for label, a, b in spans]}
-    gplinker.train("ner", [record], encoder=encoder, out=tmp_path, epochs=1, learning_rate=0, head_learning_rate=0)
+    gplinker.train("ner", [record], encoder=encoder, out=tmp_path, epochs=1)
     _, bias = read_layers(tmp_path / "model.h5")["Head-entities"][-1]
     np.testing.assert_allclose(np.exp(bias), np.array([4, 4, 2, 2]) / 18, rtol=1e-5)  # one more than seen, of 6² / 2
 
@@ -136,7 +135,7 @@ def test_the_threshold_is_tuned_on_enough_dev_data(entity_model):
     ],
 )
 def test_without_enough_dev_data_the_threshold_is_the_tasks_own(
-    task, options, threshold, encoder, tmp_path, uncompiled
+    task, options, threshold, encoder, tmp_path, uncompiled, untrained
 ):
     gplinker.train(task, train=RECORDS, encoder=encoder, out=tmp_path, epochs=1, **options)
     assert json.loads((tmp_path / "config.json").read_text())["threshold"] == threshold

@@ -45,7 +45,7 @@ def test_topping_up_on_a_new_label_keeps_the_old_ones(encoder, tmp_path):
     assert new.evaluate(RECORDS)["entities"]["f1"] == 1 and new.config.heads[0].kind == "standard"
 
 
-def test_a_joint_model_keeps_its_heads_graph_window_and_feature_weights(tmp_path):
+def test_a_joint_model_keeps_its_heads_graph_window_and_feature_weights(tmp_path, untrained):
     folder = shutil.copytree(LEGACY.with_name("format2") / "joint-ernie", tmp_path / "old")
     gplinker.train("joint", [NEW], encoder=folder, out=tmp_path / "new", **STILL)
     old, new = (Extractor.load(tmp_path / name, precision="float32") for name in ("old", "new"))
@@ -61,7 +61,7 @@ def test_a_joint_model_keeps_its_heads_graph_window_and_feature_weights(tmp_path
     assert weights[0].items() < weights[1].items()
 
 
-def test_a_kbert_model_keeps_its_graph_and_a_schema_drops_labels(tmp_path):
+def test_a_kbert_model_keeps_its_graph_and_a_schema_drops_labels(tmp_path, untrained):
     folder = shutil.copytree(LEGACY.with_name("format2") / "ner-kbert", tmp_path / "old")
     old = Extractor.load(folder, precision="float32")
     (tmp_path / "labels.txt").write_text(f"A\n{old.labels[-1]}\n", encoding="utf-8")
@@ -102,7 +102,7 @@ def test_each_head_gives_the_old_labels_their_old_scores(task, options, encoder,
 
 
 def test_resume_notices_another_encoder_or_flat_but_not_another_automatic_precision(
-    encoder, tmp_path, monkeypatch, uncompiled
+    encoder, tmp_path, monkeypatch, uncompiled, untrained
 ):
     moved = shutil.copytree(encoder, tmp_path / "encoder")
     same = {"train": RECORDS, "out": tmp_path / "out", "epochs": 1, "resume": True}

@@ -91,7 +91,7 @@ def test_the_pair_scorer_under_accumulation_and_xla(encoder, monkeypatch):
     monkeypatch.setattr("gplinker.layers.span_pairs.DROPOUT", 0)  # its masks depend on how a batch is split
     monkeypatch.setattr("gplinker.layers.graph_classifiers.CONTEXT_DROPOUT", 0)
     whole, split = (
-        measure(encoder, tf.distribute.get_strategy(), span_pairs=True, **settings)[0]
+        measure(encoder, tf.distribute.get_strategy(), "re", **settings)[0]
         for settings in [{}, {"xla": True, "batch_size": 3}]
     )
     assert_same(split, whole)

@@ -69,7 +69,7 @@ def test_interrupted_runs_end_with_the_unbroken_runs_weights(encoder, tmp_path, 
     assert len(resumed) == 2 and 0 < resumed[0] < resumed[1] < 180
 
 
-def test_a_full_disk_leaves_the_last_good_model(encoder, relation_model, tmp_path, monkeypatch):
+def test_a_full_disk_leaves_the_last_good_model(encoder, relation_model, tmp_path, monkeypatch, untrained):
     def fill_the_disk(network, path):
         path.write_bytes(b"half")
         raise OSError(28, "No space left on device")
