@@ -8,6 +8,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 import numpy as np
+import pytest
 from safetensors.numpy import save_file
 
 from gplinker.core.tasks import TASKS
@@ -17,6 +18,11 @@ LEGACY = Path(__file__).parent / "fixtures" / "legacy"
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 # Enough for the tiny encoder to learn a few sentences by heart.
 OVERFIT = {"learning_rate": 2e-3, "head_learning_rate": 1e-2, "dropout": 0.0, "precision": "float32", "freeze": 0}
+
+
+def in_long_tier(*cases):
+    """Further cases of a slow parametrised test, which only `make test-long` runs."""
+    return [pytest.param(*(case if isinstance(case, tuple) else [case]), marks=pytest.mark.long) for case in cases]
 
 
 def json_lines(text):

@@ -18,7 +18,7 @@ from gplinker.serving.batcher import Batcher
 from gplinker.serving.server import create_app
 from gplinker.tools.students import sizing
 from gplinker.training.settings import DEFAULT_ENCODER
-from support import LEGACY, read_lines, write_lines
+from support import LEGACY, in_long_tier, read_lines, write_lines
 
 pytestmark = pytest.mark.slow
 
@@ -71,7 +71,7 @@ def workplace(encoder, tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.parametrize("learns", [False, pytest.param(True, marks=pytest.mark.long)])
+@pytest.mark.parametrize("learns", [False, *in_long_tier(True)])
 def test_the_manuals_examples_run(learns, workplace, request):
     if not learns:
         request.getfixturevalue("untrained")

@@ -13,7 +13,7 @@ from gplinker.cli import main
 from gplinker.core.manifest import CHECKSUMS, model_files
 from gplinker.data import sample
 from gplinker.inference.folder import ModelFolder
-from support import LEGACY, read_lines, write_lines
+from support import LEGACY, in_long_tier, read_lines, write_lines
 
 pytestmark = pytest.mark.slow
 
@@ -65,7 +65,7 @@ def assert_old_or_new(folder, old, new):
 
 @pytest.mark.parametrize(
     ("name", "rounds"),
-    [*QUICK_ROUNDS.items(), *(pytest.param(name, 8, marks=pytest.mark.long) for name in COMMANDS)],
+    [*QUICK_ROUNDS.items(), *in_long_tier(*((name, 8) for name in COMMANDS))],
 )
 def test_a_command_loses_nothing_and_runs_again(name, rounds, relation_model, encoder, tmp_path):
     arguments = COMMANDS[name].format(model=relation_model, encoder=encoder, legacy=LEGACY).split()

@@ -15,7 +15,7 @@ from gplinker.models.weights import read_layers
 from gplinker.tools.pretrain import pretrain
 from gplinker.training.corpus import Corpus
 from gplinker.training.preparation import make_featurizer
-from support import OVERFIT, assert_close, read_lines, sample_vocab, settings_for
+from support import OVERFIT, assert_close, in_long_tier, read_lines, sample_vocab, settings_for
 
 pytestmark = pytest.mark.slow
 
@@ -78,7 +78,7 @@ def test_an_empty_graph_and_new_aggregators_leave_the_encoder_as_it_was(encoder,
     assert np.abs(encoded(knowledge=graph, fusion="kbert") - plain).max() > 0.01
 
 
-@pytest.mark.parametrize("options", [{"masking": "staged"}, {"dea": True}])
+@pytest.mark.parametrize("options", [{"dea": True}, *in_long_tier({"masking": "staged"})])
 def test_pretraining_learns_and_its_encoder_is_accepted(options, corpus, encoder, tmp_path, uncompiled, request):
     _, graph, train, _ = corpus
     pretrain(train=train, encoder=encoder, knowledge=graph, out=tmp_path / "pre", epochs=3, **OVERFIT, **options)

@@ -10,7 +10,7 @@ from gplinker.backend.precision import computing_in
 from gplinker.layers import EfficientGlobalPointer, GlobalPointer
 from gplinker.losses import multilabel_categorical_crossentropy
 from gplinker.models import build_transformer_model
-from support import LEGACY, assert_close
+from support import LEGACY, assert_close, in_long_tier
 
 from bert4keras import layers as original  # isort: skip
 
@@ -59,7 +59,9 @@ def test_an_odd_size_is_refused_with_rope():
         GlobalPointer(2, 7)
 
 
-@pytest.mark.parametrize(("pointer", "precision"), [(GlobalPointer, "float32"), (EfficientGlobalPointer, "bfloat16")])
+@pytest.mark.parametrize(
+    ("pointer", "precision"), [(EfficientGlobalPointer, "bfloat16"), *in_long_tier((GlobalPointer, "float32"))]
+)
 def test_a_users_own_script_fits_saves_and_loads(pointer, precision, tmp_path):
     def loss(y_true, y_pred):
         flat = (tf.shape(y_pred)[0], 2, -1)

@@ -17,7 +17,7 @@ from gplinker.models import build_transformer_model
 from gplinker.models.encoder import ARCHITECTURES, build_encoder
 from gplinker.models.network import Network
 from gplinker.models.pretrained import open_encoder
-from support import LEGACY, assert_close, make_encoder
+from support import LEGACY, assert_close, in_long_tier, make_encoder
 
 pytestmark = pytest.mark.slow
 
@@ -57,7 +57,9 @@ def google_checkpoint(folder, architecture, **sizes):
     return stock.model
 
 
-@pytest.mark.parametrize("architecture", sorted(set(ARCHITECTURES) - {"roberta"}))
+@pytest.mark.parametrize(
+    "architecture", ["bert", "roformer", *in_long_tier(*sorted(set(ARCHITECTURES) - {"bert", "roberta", "roformer"}))]
+)
 def test_every_architecture_equals_bert4keras_in_every_runtime(architecture, tmp_path):
     stock = google_checkpoint(tmp_path, architecture, **{"embedding_size": 16} if architecture == "albert" else {})
     if architecture == "roformer":

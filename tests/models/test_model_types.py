@@ -22,7 +22,7 @@ from gplinker.tools.distill import distill
 from gplinker.tools.export import export
 from gplinker.tools.export_check import compare
 from gplinker.tools.pretrain import pretrain
-from support import LEGACY, OVERFIT, read_lines, write_lines
+from support import LEGACY, OVERFIT, in_long_tier, read_lines, write_lines
 
 ENCODERS = LEGACY.with_name("encoders")
 HEADS = [Head("entities", "efficient", ["A"], {"heads": 1, "head_size": 64})]
@@ -121,7 +121,7 @@ def test_the_masked_language_head_is_found(kind):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["distilbert", "albert", "nezha"])
+@pytest.mark.parametrize("kind", ["nezha", *in_long_tier("distilbert", "albert")])
 def test_the_compiled_model_equals_tensorflow_past_the_pretrained_positions(kind):
     network, ids = load(ENCODERS / kind, 200), np.random.default_rng(0).integers(5, 500, 150, np.int32)
     batch = pad([{"tokens": ids}, {"tokens": ids[:9]}])
@@ -162,6 +162,6 @@ def test_training_long_texts_distilling_and_export(kind, tmp_path):
 
 
 @pytest.mark.slow
-def test_pretraining_keeps_the_tokenizer_file(tmp_path):
+def test_pretraining_keeps_the_tokenizer_file(tmp_path, untrained):
     pretrain(train=read_lines(sample.TRAIN)[:4], encoder=ENCODERS / "xlm-roberta", out=tmp_path, epochs=1)
     assert open_encoder(tmp_path).vocab.content == (ENCODERS / "xlm-roberta/tokenizer.json").read_bytes()

@@ -149,6 +149,7 @@ def test_script_trains_a_crf_on_entities_and_relations_over_two_devices(encoder,
     assert {name: found["f1"] for name, found in metrics.items()} == {"entities": 1, "relations": 1}
 
 
+@pytest.mark.long
 def test_trains_on_events_alone_without_global_features(encoder, tmp_path, capsys):
     record = empty_record(founding()["text"]) | {"events": founding()["events"]}
     record["events"][0]["arguments"].append(at(record["text"], "创办公司", role="起因", is_event=True))

@@ -13,25 +13,18 @@ from gplinker.models.network import Network
 from gplinker.models.pretrained import open_encoder
 from gplinker.tools.export import export
 from gplinker.training.corpus import Corpus
-from support import LEGACY, read_lines, settings_for
+from support import LEGACY, in_long_tier, read_lines, settings_for
 
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("name", ["joint-ernie", "ner-kbert"])
+@pytest.mark.parametrize("name", ["ner-kbert", *in_long_tier("joint-ernie")])
 def test_a_model_with_knowledge_goes_to_onnx(name, tmp_path):
     assert export(LEGACY.with_name("format2") / name, tmp_path, "onnx")["largest_difference"] < 1e-3
 
 
 @pytest.mark.parametrize(
-    ("task", "kind"),
-    [
-        ("ner", "standard"),
-        ("ner", "crf"),
-        pytest.param("joint", "crf", marks=pytest.mark.long),
-        ("re", None),
-        pytest.param("ee", None, marks=pytest.mark.long),
-    ],
+    ("task", "kind"), [("ner", "crf"), ("re", None), *in_long_tier(("ner", "standard"), ("joint", "crf"), ("ee", None))]
 )
 def test_other_heads_go_to_onnx(task, kind, encoder, tmp_path):
     keras.utils.set_random_seed(0)

@@ -13,7 +13,7 @@ from gplinker.data.reading import parse_record
 from gplinker.decoding.decoders import head_arrays
 from gplinker.decoding.joint.explain import strongest_features
 from gplinker.inputs.batches import pad
-from support import LEGACY, OVERFIT, read_lines
+from support import LEGACY, OVERFIT, in_long_tier, read_lines
 
 pytestmark = pytest.mark.slow
 
@@ -72,12 +72,7 @@ def test_a_kbert_model_keeps_its_graph_and_a_schema_drops_labels(tmp_path, untra
 
 
 @pytest.mark.parametrize(
-    ("task", "options"),
-    [
-        ("ner", {"head": "crf"}),
-        pytest.param("re", {"entity_types": True}, marks=pytest.mark.long),
-        pytest.param("ee", {}, marks=pytest.mark.long),
-    ],
+    ("task", "options"), [("ner", {"head": "crf"}), *in_long_tier(("re", {"entity_types": True}), ("ee", {}))]
 )
 def test_each_head_gives_the_old_labels_their_old_scores(task, options, encoder, tmp_path):
     gplinker.train(
