@@ -3,6 +3,7 @@
 import json
 import sys
 from pkgutil import resolve_name
+from unittest.mock import patch
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from gplinker.training.stepper import Stepper
 from support import read_lines, settings_for
 
 
+@patch("gplinker.layers.span_pairs.DROPOUT", 0)  # its masks depend on how a batch is split
+@patch("gplinker.layers.graph_classifiers.CONTEXT_DROPOUT", 0)
 def measure(encoder, strategy, task="ner", **settings):
     script, pretrained = resolve_name(TASKS[task].script), open_encoder(encoder)
     options = settings_for(task, **{"precision": "float32", "ema": 0.9, "learning_rate": 1e-3} | settings)
@@ -48,4 +51,4 @@ def measure(encoder, strategy, task="ner", **settings):
 
 
 if __name__ == "__main__":
-    np.savez(sys.argv[2], **measure(sys.argv[1], strategy_for(json.loads(sys.argv[3])))[0])
+    np.savez(sys.argv[2], **measure(sys.argv[1], strategy_for(json.loads(sys.argv[3])), *sys.argv[4:])[0])

@@ -87,14 +87,15 @@ def test_accumulation_xla_and_loss_scaling(encoder, one_device, settings, tolera
 
 
 @pytest.mark.long
-def test_the_pair_scorer_under_accumulation_and_xla(encoder, monkeypatch):
-    monkeypatch.setattr("gplinker.layers.span_pairs.DROPOUT", 0)  # its masks depend on how a batch is split
-    monkeypatch.setattr("gplinker.layers.graph_classifiers.CONTEXT_DROPOUT", 0)
+def test_the_pair_scorer_however_its_batch_is_split(encoder, tmp_path):
     whole, split = (
         measure(encoder, tf.distribute.get_strategy(), "re", **settings)[0]
         for settings in [{}, {"xla": True, "batch_size": 3}]
     )
-    assert_same(split, whole)
+    subprocess.run([*WORKER, encoder, tmp_path / "replicas.npz", "2", "re"], check=True)
+    on_two_workers(lambda index: [*WORKER, encoder, tmp_path / f"{index}.npz", "null", "re"])
+    for found in [split, *(np.load(tmp_path / f"{name}.npz") for name in ("replicas", 0, 1))]:
+        assert_same(found, whole)
 
 
 def test_the_moving_average_is_exact_from_the_first_step(one_device):
