@@ -91,7 +91,7 @@ class Stages:
         """What `validate` gives for the held-out texts, before they were learnt."""
 
         def score() -> dict[str, Any]:
-            return validate(self._extractor(), self.held_out, self._settings.tune_threshold)
+            return validate(self._extractor(), self.held_out, self._settings.tune_threshold, floored=True)
 
         return self._folder.remembered("held-out", score) | {"held_out": len(self.held_out)} if self.held_out else {}
 

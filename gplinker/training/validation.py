@@ -17,6 +17,7 @@ from gplinker.models.network import Network
 THRESHOLDS = [0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.15, 0.1, 0.05]
 MIN_GOLD = 200  # with fewer items, a better threshold is mostly noise
 NOISE = 0.4  # over the root of the number of items: about the standard error of a difference in F1
+FLOOR_MARGIN = 5  # times the noise: a gain that shows the scores to be far from calibrated
 
 
 def evaluator(
@@ -32,10 +33,15 @@ def live_extractor(network: Network, featurizer: Featurizer) -> Callable[[], Ext
     return cache(lambda: Extractor(featurizer, TensorFlowRuntime(network.traced())))
 
 
-def validate(extractor: Extractor, dev: Sequence[Record], tune: bool) -> dict[str, Any]:
+def validate(extractor: Extractor, dev: Sequence[Record], tune: bool, floored: bool = False) -> dict[str, Any]:
     """`f1` and `dev` are at the chosen `threshold`: the extractor's own, unless another is clearly better.
 
     `f1_at_half` is at 0.5, which was not chosen on this data. A difference below `noise` says little.
+
+    Args:
+        floored: whether the threshold is lowered no further than to about half the F1, which is the best one for
+            calibrated scores (Lipton et al., 2014). It suits a model that will go on to learn `dev`: what it missed
+            there raises its low scores on all new texts.
     """
     config = extractor.config
     gold = sum(len(cast(list, record.get(section, []))) for record in dev for section in TASKS[config.task].sections)
@@ -50,5 +56,9 @@ def validate(extractor: Extractor, dev: Sequence[Record], tune: bool) -> dict[st
         for found, level in zip(f1, thresholds, strict=True)
     ]
     best = gains.index(max(gains)) if rivals else 0
+    if floored:
+        half = min(thresholds, key=lambda level: abs(level - f1[best] / 2))
+        raised = thresholds.index(max(thresholds[best], min(half, thresholds[0])))
+        best = raised if f1[best] - f1[raised] < FLOOR_MARGIN * noise else best
     chosen = {"f1": f1[best], "threshold": thresholds[best], "dev": metrics[best]}
     return chosen | {"f1_at_half": f1[thresholds.index(0.5)], "noise": noise}
