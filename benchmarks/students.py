@@ -8,7 +8,7 @@ import json
 import time
 from pathlib import Path
 
-from accuracy import f1
+from accuracy import evaluate
 from corpora import CORPORA
 
 from gplinker import Extractor
@@ -29,9 +29,7 @@ if __name__ == "__main__":
     student = distill(given.teacher, train=train + held_out, out=given.out, resume=True, **given.options)
     figures = {"sizes": describe(student.config.encoder), "cpu_minutes": round((time.process_time() - start) / 60, 1)}
     teacher = Extractor.load(given.teacher, precision=best_precision())
-    figures |= {
-        name: f1(test, model.predict(test), model) for name, model in [("teacher", teacher), ("student", student)]
-    }
+    figures |= {"teacher": evaluate(teacher, test), "student": evaluate(student, test)}
     print(
         json.dumps(figures | {"speedup": round(speedup_of(student, teacher, [item["text"] for item in test[:100]]), 2)})
     )

@@ -28,6 +28,7 @@ from gplinker.models.network import Network
 from gplinker.models.pretrained import Pretrained, open_encoder
 from gplinker.tools.students import lessons, sizing
 from gplinker.tools.students.pruning import Pruner
+from gplinker.training.augmentation import Augmenter
 from gplinker.training.corpus import labels_in, load_corpus, load_texts
 from gplinker.training.encoder_choice import encoder_for
 from gplinker.training.examples import Examples, make_examples
@@ -58,8 +59,6 @@ def distill(model: str | Path, **given: Any) -> Extractor | None:
     dev = corpus.dev or [record for record in records if record["text"] in held]
     records = [record for record in records if record["text"] not in held]
     copies = lessons.varied_copies(records, len(raw), settings.seed)
-    copies = lessons.half_joined(copies) if config.unit == "window" else copies
-    raw += [record["text"] for record in copies]
     timed = sample(teacher.featurizer, corpus.texts, TIMED_TOKENS)
 
     # The student's size, and its first weights.
@@ -74,11 +73,14 @@ def distill(model: str | Path, **given: Any) -> Extractor | None:
     student = Featurizer(config, source.vocab, teacher.featurizer.graph, teacher.featurizer.vectors)
 
     if lessons.has_soft_labels(config) and not settings.encoder:
+        copies = lessons.half_joined(copies, student, settings.seed) if config.unit == "window" else copies
+        raw += [record["text"] for record in copies]
         labelled, raw = (records, raw) if is_labelled else ([], [record["text"] for record in records] + raw)
         runtime, loss = lessons.runtime_with_hidden(ModelFolder.open(model), teacher), lessons.soft_loss
         examples = lessons.soft_examples(runtime, student, labelled, raw, script.targets)
     else:
-        examples = make_examples(records + lessons.teacher_labels(teacher, raw), student, script.targets)
+        taught = records + lessons.teacher_labels(teacher, raw + [record["text"] for record in copies])
+        examples = make_examples(taught, student, script.targets, Augmenter(taught, config, settings))
         loss = script.loss
     settings = settings.model_copy(update={"epochs": _epochs(teacher.config, config, len(records), examples, settings)})
     with run.scope():

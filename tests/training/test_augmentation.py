@@ -16,6 +16,7 @@ from gplinker.data import sample
 from gplinker.data.reading import parse_record
 from gplinker.inputs.documents import crossing_share, joined
 from gplinker.inputs.featurizer import Featurizer
+from gplinker.tools.students.lessons import half_joined
 from gplinker.training.augmentation import Augmenter
 from gplinker.training.examples import make_examples
 from gplinker.training.joining import Joiner
@@ -79,3 +80,13 @@ def test_a_held_out_text_is_never_joined_in():
     for step in range(30):
         examples.batch([0, 1], step)
     assert {word.rstrip(".") for text in texts for word in text.split()} == {"T0", "has", "N0", "N1", "N2", "N3"}
+
+
+def test_a_student_reads_half_of_its_copies_in_full_windows_on_one_topic():
+    records = [on_topic(number % 20 // 2, number) for number in range(400)]
+    student = Featurizer(CONFIG, sample_vocab())
+    found = half_joined(records, student, seed=0)
+    assert found[:200] == records[::2] and sum(len(record["relations"]) for record in found) == 400
+    assert all(len(windows) == 1 for windows in student.windows([record["text"] for record in found]))
+    pairs = [pair for record in found for pair in pairwise(link["subject"]["text"] for link in record["relations"])]
+    assert len(pairs) > 150 and sum(first == second for first, second in pairs) > 0.25 * len(pairs)  # 0.1 by chance

@@ -4,7 +4,7 @@ import math
 import random
 from bisect import bisect
 from collections.abc import Sequence
-from itertools import accumulate, batched
+from itertools import accumulate
 from typing import Any
 
 import ml_dtypes
@@ -35,6 +35,7 @@ from gplinker.models.heads import head_outputs
 from gplinker.models.network import Network, Tensors
 from gplinker.training.augmentation import names_by_kind, swapped
 from gplinker.training.examples import Examples, MakeTargets
+from gplinker.training.joining import Joiner
 
 PLAUSIBLE = -4.0  # the lowest teacher logit that becomes a soft label
 GOLD_SHARE = 0.5
@@ -53,9 +54,13 @@ def varied_copies(records: Sequence[Record], others: int, seed: int) -> list[Rec
     return [copy for record, copy in copies if copy["text"] != record["text"]]
 
 
-def half_joined(records: list[Record]) -> list[Record]:
-    """Shows a student whose windows hold several sentences that unrelated ones have no links."""
-    return [*records[::2], *map(joined, batched(records[1::2], 2, strict=False))]
+def half_joined(records: list[Record], student: Featurizer, seed: int) -> list[Record]:
+    """Shows a student whose windows hold several sentences that separate texts have no links."""
+    half = records[1::2]
+    windows = student.windows([record["text"] for record in half])
+    lengths = [sum(len(window.ids) for window in found) for found in windows]
+    groups = Joiner(dict(enumerate(half)), lengths, student.config.max_length)(range(len(half)), random.Random(seed))
+    return [*records[::2], *(joined(half[index] for index in group) for group in groups)]
 
 
 def teacher_labels(teacher: Extractor, texts: Sequence[str]) -> list[Record]:
