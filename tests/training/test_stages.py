@@ -36,6 +36,15 @@ def test_terms_stand_in_for_names_only_if_their_type_predicts_a_label():
     assert listed_names(LABELLED, term_list({"a": people[:2] + places[:2], "b": people[2:] + places[2:]})) == {}
 
 
+def test_a_rare_label_takes_the_terms_of_its_namesake_if_the_other_namesakes_are_reliable():
+    people, places = NAMES.values()
+    records = [*LABELLED, parse_record({"text": "围城。", "entities": [{"label": "书", "text": "围城"}]})]
+    unmatched = {"书": ["边城"], "药": ["阿司匹林"]}
+    assert listed_names(records, term_list(NAMES | unmatched)) == {("人",): people, ("地",): places, ("书",): ["边城"]}
+    mixed = {"人": people[:2] + places[:2], "地": people[2:] + places[2:]}
+    assert listed_names(records, term_list(mixed | unmatched)) == {}
+
+
 def test_a_list_that_may_be_made_from_the_labels_is_noticed():
     assert holds_all_labels(LABELLED, term_list(NAMES))
     assert not holds_all_labels(LABELLED, term_list({"人": NAMES["人"]}))
