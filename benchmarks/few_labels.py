@@ -20,7 +20,7 @@ from corpora import CORPORA
 import gplinker
 from gplinker import Record
 from gplinker.knowledge.graph import Graph
-from gplinker.tools.labelling.prelabel import prelabel
+from gplinker.knowledge.prelabel import prelabel
 
 LISTED = 5000
 

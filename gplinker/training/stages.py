@@ -1,6 +1,7 @@
 """The stages of a task's run. Each is left out where it has no data.
 
-1. Texts that a term list has prelabelled, briefly: given time, the model would learn the list's gaps by heart.
+1. Texts that a term list has prelabelled, briefly: given time, the model would learn the list's gaps by heart. A new
+   entity model also has its raw texts prelabelled, if the list fits the labels.
 2. The labelled texts.
 3. Self-training: the model labels the raw texts, and learns those labels under noise (Xie et al., 2020).
 4. Without dev data, the labelled texts that were held out for a score and a threshold.
@@ -9,7 +10,6 @@
 import math
 import random
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any
 
 from tqdm import tqdm
@@ -18,12 +18,12 @@ from gplinker.core.errors import log
 from gplinker.core.records import PRELABELLED, Record, copied
 from gplinker.inference.extractor import Extractor
 from gplinker.inference.quantizing import sample
-from gplinker.training.augmentation import SWAP_RATE, Augmenter, Names, names_by_kind
+from gplinker.training.augmentation import SWAP_RATE, Augmenter, names_by_kind
 from gplinker.training.examples import HIDE_RATE, Examples, make_examples
 from gplinker.training.loop import Stage
 from gplinker.training.run_folder import RunFolder
 from gplinker.training.settings import TaskSettings
-from gplinker.training.term_list import holds_all_labels, listed_names
+from gplinker.training.term_list import holds_all_labels, listed_names, prelabelled
 from gplinker.training.validation import validate
 
 BRIEF_STEPS, BRIEF_EPOCHS = 300, 3  # stages 1 and 3 take about so many steps, and at most so many epochs
@@ -42,6 +42,7 @@ class Stages:
         examples: of all the training records, from `make_examples`.
         raw: the texts of `--unlabelled`.
         holds_out: whether some texts are to give a score before they are learnt.
+        is_new: whether the model has yet to learn a task. One that has would only be spoilt by a list's labels.
         extractor: gives the model with the weights of the moment.
         folder: keeps what the model said at a stage's start, for `--resume`.
     """
@@ -51,6 +52,7 @@ class Stages:
         examples: Examples,
         raw: Sequence[str],
         holds_out: bool,
+        is_new: bool,
         settings: TaskSettings,
         extractor: Callable[[], Extractor],
         folder: RunFolder,
@@ -62,8 +64,13 @@ class Stages:
         held = held_out_texts(labelled, settings.seed) if holds_out else set()
         self._labelled = [record for record in labelled if record["text"] not in held]
         self.held_out = [record for record in labelled if record["text"] in held]
-        raw = list(dict.fromkeys([*raw, *(record["text"] for record in self._prelabelled)]))
-        self.raw = sample(examples.featurizer, raw, MAX_RAW_TOKENS, settings.seed)
+        matched = dict.fromkeys(record["text"] for record in self._prelabelled)
+        self.raw = sample(examples.featurizer, list(dict.fromkeys([*raw, *matched])), MAX_RAW_TOKENS, settings.seed)
+        self._terms = listed_names(self._labelled + self._prelabelled, self._list) if self._list else {}
+        if self._list and is_new and examples.featurizer.config.task == "ner":
+            known = {record["text"] for record in examples.source}
+            unseen = [text for text in self.raw if text not in known]
+            self._prelabelled += prelabelled(unseen, self._labelled, self._list)
 
     def plan(self) -> list[Stage]:
         stages, settings, labelled = [], self._settings, self._labelled
@@ -121,10 +128,6 @@ class Stages:
     @property
     def _noisy(self) -> Augmenter | None:
         return self._swapping(NOISY_SWAP_RATE)
-
-    @cached_property
-    def _terms(self) -> Names:
-        return listed_names(self._labelled + self._prelabelled, self._list) if self._list else {}
 
     def _size(self, records: Sequence[Any]) -> int:
         return sum(map(len, self._all.featurizer.windows([record["text"] for record in records])))

@@ -1,16 +1,18 @@
-"""What the labelled texts show about a term list: what its types stand for, and whether it gives the labels away."""
+"""What the labelled texts show about a term list: what its types stand for, and how far to trust it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from gplinker.core.records import Record, spans_of
+from gplinker.core.records import Record, offsets, spans_of
 from gplinker.knowledge.graph import Graph
 from gplinker.knowledge.matching import by_characters, fold
+from gplinker.knowledge.prelabel import prelabel
 from gplinker.training.augmentation import Kind, Names, swappable
 
 RELIABLE = 0.6  # the share of a type's labelled matches that must be of one kind
 NAMESAKE_MATCHES = 5  # what it counts for that a type has a label's name, in a list where such types are reliable
 MADE_FROM_LABELS = 0.9  # the share of once-labelled names that a list must hold
+MIN_PRECISION = MIN_DENSITY = 0.5  # to prelabel: the share of matches that are right, and their number for each name
 MAX_RECORDS, MAX_TERMS = 5000, 100_000  # that are looked at
 
 
@@ -21,6 +23,27 @@ def listed_names(records: Sequence[Record], graph: Graph) -> Names:
         for name in kinds.keys() & graph.types(term)[:1]:
             names[kinds[name]].append(graph.names[term])
     return dict(names)
+
+
+def prelabelled(texts: Sequence[str], labelled: Sequence[Record], graph: Graph) -> list[Record]:
+    """The texts, with the list's matches as entities, if they have something to teach beside the labelled ones.
+
+    They have not if they are the smaller part, if too many matches are wrong, or if too many names would be negatives.
+    """
+    if sum(map(len, texts)) <= sum(len(record["text"]) for record in labelled):
+        return []
+    labelled = labelled[:MAX_RECORDS]
+    labels = {name: kind[0] for name, kind in _kinds_of_types(labelled, graph).items() if len(kind) == 1}
+    if not labels:
+        return []
+    records = list(prelabel(({"text": text} for text in [*(item["text"] for item in labelled), *texts]), graph))
+    for record in records:
+        record["entities"] = [
+            entity | {"label": labels[entity["label"]]} for entity in record["entities"] if entity["label"] in labels
+        ]
+    guessed, records = _entities(records[: len(labelled)]), records[len(labelled) :]
+    is_precise = len(guessed & _entities(labelled)) >= MIN_PRECISION * len(guessed)
+    return records if is_precise and _density(records) >= MIN_DENSITY * _density(labelled) else []
 
 
 def holds_all_labels(records: Sequence[Record], graph: Graph) -> bool:
@@ -51,6 +74,14 @@ def _kinds_of_types(records: Sequence[Record], graph: Graph) -> dict[str, Kind]:
 
 def _is_reliable(agreeing: int, matches: int) -> bool:
     return agreeing >= RELIABLE * (matches + 2)
+
+
+def _entities(records: Sequence[Record]) -> set[tuple]:
+    return {(row, item["label"], offsets(item)) for row, record in enumerate(records) for item in record["entities"]}
+
+
+def _density(records: Sequence[Record]) -> float:
+    return len(_entities(records)) / max(sum(len(record["text"]) for record in records), 1)
 
 
 def _terms_named(name: str, graph: Graph) -> Iterator[int]:

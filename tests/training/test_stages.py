@@ -8,12 +8,12 @@ from gplinker.core.config import ModelConfig
 from gplinker.data import sample
 from gplinker.data.reading import parse_record
 from gplinker.knowledge.graph import Graph
+from gplinker.knowledge.prelabel import prelabel
 from gplinker.models.weights import read_layers
-from gplinker.tools.labelling.prelabel import prelabel
 from gplinker.training.loop import EpochEnd
 from gplinker.training.run_folder import Progress
 from gplinker.training.stepper import Stepper
-from gplinker.training.term_list import holds_all_labels, listed_names
+from gplinker.training.term_list import holds_all_labels, listed_names, prelabelled
 from support import OVERFIT, read_lines, settings_for
 
 RECORDS = read_lines(sample.TRAIN)
@@ -43,6 +43,42 @@ def test_a_rare_label_takes_the_terms_of_its_namesake_if_the_other_namesakes_are
     assert listed_names(records, term_list(NAMES | unmatched)) == {("人",): people, ("地",): places, ("书",): ["边城"]}
     mixed = {"人": people[:2] + places[:2], "地": people[2:] + places[2:]}
     assert listed_names(records, term_list(mixed | unmatched)) == {}
+
+
+def test_raw_text_is_prelabelled_with_the_labels_that_the_types_stand_for():
+    people, places = NAMES.values()
+    terms = term_list({"person": [*people, "王芳"], "city": places, "drug": ["阿司匹林"]})
+    found = prelabelled(["王芳在杭州买阿司匹林", *["林舟，青岛"] * 4], LABELLED, terms)
+    assert len(found) == 5 and found[0]["entities"] == [
+        {"label": "人", "text": "王芳", "start": 0, "end": 2},
+        {"label": "地", "text": "杭州", "start": 3, "end": 5},
+    ]
+
+
+def test_raw_text_is_not_prelabelled_if_there_is_little_or_the_matches_are_few_or_wrong():
+    terms, texts = term_list(NAMES), ["林舟，青岛"] * 20
+    assert prelabelled(texts, LABELLED, terms)
+    assert not prelabelled(texts[:4], LABELLED, terms)
+    assert not prelabelled(["王芳，成都"] * 15 + texts[:5], LABELLED, terms)
+    assert not prelabelled(texts, LABELLED + [parse_record({"text": "杭州。", "entities": []})] * 9, terms)
+    assert not prelabelled(texts, LABELLED, Graph([("林舟", "生于", "青岛")]))
+
+
+def test_only_a_new_entity_model_learns_the_matches_in_its_raw_text(encoder, entity_model, tmp_path, monkeypatch):
+    def stages(task, start):
+        def stop(stepper, stages, *_):
+            raise KeyboardInterrupt([(stage.name, stage.size) for stage in stages])
+
+        monkeypatch.setattr("gplinker.training.run.fit", stop)
+        with pytest.raises(KeyboardInterrupt) as stopped:
+            gplinker.train(task, RECORDS[:40], unlabelled=raw, knowledge=terms, encoder=start, out=tmp_path / "out")
+        return stopped.value.args[0]
+
+    listed = ((entity["text"], "type", entity["label"]) for found in RECORDS[40:] for entity in found["entities"])
+    Graph(listed).save(terms := tmp_path / "terms.tsv")
+    raw = [{"text": found["text"]} for found in RECORDS[:140]]
+    assert stages("ner", encoder)[:2] == [("prelabelled texts", 100), ("the training data", 40)]
+    assert stages("joint", encoder)[0] == stages("ner", entity_model)[0] == ("the training data", 40)
 
 
 def test_a_list_that_may_be_made_from_the_labels_is_noticed():
