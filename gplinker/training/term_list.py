@@ -12,7 +12,8 @@ from gplinker.training.augmentation import Kind, Names, swappable
 RELIABLE = 0.6  # the share of a type's labelled matches that must be of one kind
 NAMESAKE_MATCHES = 5  # what it counts for that a type has a label's name, in a list where such types are reliable
 MADE_FROM_LABELS = 0.9  # the share of once-labelled names that a list must hold
-MIN_PRECISION = MIN_DENSITY = 0.5  # to prelabel: the share of matches that are right, and their number for each name
+MIN_PRECISION = 0.5  # to prelabel raw text, the share of matches that must be right in the labelled texts
+MIN_DENSITY = 0.4  # and how frequent they must be in the raw text, against the entities in the labelled texts
 MAX_RECORDS, MAX_TERMS = 5000, 100_000  # that are looked at
 
 
