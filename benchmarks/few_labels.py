@@ -20,7 +20,7 @@ from corpora import CORPORA
 import gplinker
 from gplinker import Record
 from gplinker.knowledge.graph import Graph
-from gplinker.knowledge.prelabel import prelabel
+from gplinker.training.prelabel import prelabel
 
 LISTED = 5000
 

@@ -32,7 +32,7 @@ def prelabel(
 ) -> None:
     """Label texts with a term list's matches, to correct or to train on."""
     from gplinker.knowledge.graph import Graph
-    from gplinker.knowledge.prelabel import prelabel
+    from gplinker.training.prelabel import prelabel
 
     target = destination(out, to, None, texts, knowledge)
     records = started(prelabel(read_texts(texts, column=column, **reading), Graph.load(knowledge, reading["encoding"])))

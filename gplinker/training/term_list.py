@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from gplinker.core.records import Record, offsets, spans_of
 from gplinker.knowledge.graph import Graph
 from gplinker.knowledge.matching import by_characters, fold
-from gplinker.knowledge.prelabel import prelabel
 from gplinker.training.augmentation import Kind, Names, swappable
+from gplinker.training.prelabel import prelabel
 
 RELIABLE = 0.6  # the share of a type's labelled matches that must be of one kind
 NAMESAKE_MATCHES = 5  # what it counts for that a type has a label's name, in a list where such types are reliable
@@ -34,7 +34,8 @@ def prelabelled(texts: Sequence[str], labelled: Sequence[Record], graph: Graph) 
     if sum(map(len, texts)) <= sum(len(record["text"]) for record in labelled):
         return []
     labelled = labelled[:MAX_RECORDS]
-    labels = {name: kind[0] for name, kind in _kinds_of_types(labelled, graph).items() if len(kind) == 1}
+    kinds = {(entity["label"],) for record in labelled for entity in record["entities"]}  # others are roles
+    labels = {name: kind[0] for name, kind in _kinds_of_types(labelled, graph).items() if kind in kinds}
     if not labels:
         return []
     records = list(prelabel(({"text": text} for text in [*(item["text"] for item in labelled), *texts]), graph))

@@ -12,10 +12,10 @@ from gplinker.cli import main
 from gplinker.core.records import copied
 from gplinker.data import sample
 from gplinker.knowledge.graph import Graph
-from gplinker.knowledge.prelabel import prelabel
 from gplinker.tools.labelling import select as selecting
 from gplinker.tools.labelling.audit import audit
 from gplinker.tools.labelling.select import select
+from gplinker.training.prelabel import prelabel
 from support import FEW, json_lines, read_lines, write_lines
 
 

@@ -8,9 +8,9 @@ from gplinker.core.config import ModelConfig
 from gplinker.data import sample
 from gplinker.data.reading import parse_record
 from gplinker.knowledge.graph import Graph
-from gplinker.knowledge.prelabel import prelabel
 from gplinker.models.weights import read_layers
 from gplinker.training.loop import EpochEnd
+from gplinker.training.prelabel import prelabel
 from gplinker.training.run_folder import Progress
 from gplinker.training.stepper import Stepper
 from gplinker.training.term_list import holds_all_labels, listed_names, prelabelled
@@ -48,8 +48,10 @@ def test_a_rare_label_takes_the_terms_of_its_namesake_if_the_other_namesakes_are
 def test_raw_text_is_prelabelled_with_the_labels_that_the_types_stand_for():
     people, places = NAMES.values()
     terms = term_list({"person": [*people, "王芳"], "city": places, "drug": ["阿司匹林"]})
-    found = prelabelled(["王芳在杭州买阿司匹林", *["林舟，青岛"] * 4], LABELLED, terms)
-    assert len(found) == 5 and found[0]["entities"] == [
+    event = {"label": "购买", "arguments": [{"role": "商品", "text": "阿司匹林"}]}
+    labelled = LABELLED + [parse_record({"text": "阿司匹林", "events": [event]})] * 3
+    found = prelabelled(["王芳在杭州买阿司匹林", *["林舟，青岛"] * 8], labelled, terms)
+    assert len(found) == 9 and found[0]["entities"] == [
         {"label": "人", "text": "王芳", "start": 0, "end": 2},
         {"label": "地", "text": "杭州", "start": 3, "end": 5},
     ]
