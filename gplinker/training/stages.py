@@ -78,7 +78,7 @@ class Stages:
             matched = self._examples(self._prelabelled, self._noisy, hide_rate=1.0)
             epochs = (None if labelled else settings.epochs) or self._brief(len(matched.lengths))
             stages.append(Stage(lambda: matched, len(matched.lengths), epochs, name="prelabelled texts"))
-        epochs = settings.epochs_for(len(self._all.lengths) if not self._prelabelled else self._size(labelled) or 1)
+        epochs = settings.epochs_for(self._size(labelled + self.held_out) or 1)
         augment = self._swapping(SWAP_RATE) if self._terms else self._all.augment
         hide_rate = NOISY_HIDE_RATE if self._list and holds_all_labels(labelled, self._list) else HIDE_RATE
         if size := len((own := self._examples(labelled, augment, hide_rate)).lengths):

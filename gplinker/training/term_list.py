@@ -2,10 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
-from gplinker.core.records import Record, offsets, spans_of
+from gplinker.core.records import Record, spans_of
 from gplinker.knowledge.graph import Graph
 from gplinker.knowledge.matching import by_characters, fold
+from gplinker.metrics.matching import score_section
 from gplinker.training.augmentation import Kind, Names, swappable
 from gplinker.training.prelabel import prelabel
 
@@ -38,14 +40,12 @@ def prelabelled(texts: Sequence[str], labelled: Sequence[Record], graph: Graph) 
     labels = {name: kind[0] for name, kind in _kinds_of_types(labelled, graph).items() if kind in kinds}
     if not labels:
         return []
-    records = list(prelabel(({"text": text} for text in [*(item["text"] for item in labelled), *texts]), graph))
-    for record in records:
-        record["entities"] = [
-            entity | {"label": labels[entity["label"]]} for entity in record["entities"] if entity["label"] in labels
-        ]
-    guessed, records = _entities(records[: len(labelled)]), records[len(labelled) :]
-    is_precise = len(guessed & _entities(labelled)) >= MIN_PRECISION * len(guessed)
-    return records if is_precise and _density(records) >= MIN_DENSITY * _density(labelled) else []
+    plain = ({"text": text} for text in [*(record["text"] for record in labelled), *texts])
+    matched = (_renamed(record, labels) for record in prelabel(plain, graph))
+    if score_section(labelled, list(islice(matched, len(labelled))), "entities")["precision"] < MIN_PRECISION:
+        return []
+    records = list(matched)
+    return records if _density(records) >= MIN_DENSITY * _density(labelled) else []
 
 
 def holds_all_labels(records: Sequence[Record], graph: Graph) -> bool:
@@ -78,12 +78,16 @@ def _is_reliable(agreeing: int, matches: int) -> bool:
     return agreeing >= RELIABLE * (matches + 2)
 
 
-def _entities(records: Sequence[Record]) -> set[tuple]:
-    return {(row, item["label"], offsets(item)) for row, record in enumerate(records) for item in record["entities"]}
+def _renamed(record: Record, labels: dict[str, str]) -> Record:
+    """With the entities whose types stand for a label."""
+    record["entities"] = [
+        entity | {"label": labels[entity["label"]]} for entity in record["entities"] if entity["label"] in labels
+    ]
+    return record
 
 
 def _density(records: Sequence[Record]) -> float:
-    return len(_entities(records)) / max(sum(len(record["text"]) for record in records), 1)
+    return sum(len(record["entities"]) for record in records) / max(sum(len(record["text"]) for record in records), 1)
 
 
 def _terms_named(name: str, graph: Graph) -> Iterator[int]:
