@@ -100,10 +100,8 @@ class Run:
         unseen = [record["text"] for record in dev]
         if isinstance(settings, TaskSettings) and examples.make_targets:
             is_new = not (pretrained.ours and pretrained.ours.task in TASKS)
-            # An old model may have learnt these very texts, so they cannot score it.
-            holds_out = is_new and not (dev or settings.is_original)
             raw, extractor = load_texts(settings.unlabelled, settings), live_extractor(network, examples.featurizer)
-            self._plan = Stages(examples, raw, holds_out, is_new, settings, extractor, self.folder)
+            self._plan = Stages(examples, raw, dev, is_new, settings, extractor, self.folder)
             stages, unseen = self._plan.plan(), unseen + self._plan.raw
         settings = settings.model_copy(update={"epochs": sum(stage.epochs for stage in stages)})
         files = [Path(source).name for source in settings.train if isinstance(source, str)]

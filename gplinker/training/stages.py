@@ -24,7 +24,7 @@ from gplinker.training.loop import Stage
 from gplinker.training.run_folder import RunFolder
 from gplinker.training.settings import TaskSettings
 from gplinker.training.term_list import holds_all_labels, listed_names, prelabelled
-from gplinker.training.validation import validate
+from gplinker.training.validation import labelling_threshold, validate
 
 BRIEF_STEPS, BRIEF_EPOCHS = 300, 3  # stages 1 and 3 take about so many steps, and at most so many epochs
 MAX_RAW_TOKENS = 1_000_000
@@ -41,7 +41,7 @@ class Stages:
     Args:
         examples: of all the training records, from `make_examples`.
         raw: the texts of `--unlabelled`.
-        holds_out: whether some texts are to give a score before they are learnt.
+        dev: without it, a new model holds some texts out, which give a score before they are learnt.
         is_new: whether the model has yet to learn a task. One that has would only be spoilt by a list's labels.
         extractor: gives the model with the weights of the moment.
         folder: keeps what the model said at a stage's start, for `--resume`.
@@ -51,7 +51,7 @@ class Stages:
         self,
         examples: Examples,
         raw: Sequence[str],
-        holds_out: bool,
+        dev: Sequence[Record],
         is_new: bool,
         settings: TaskSettings,
         extractor: Callable[[], Extractor],
@@ -61,9 +61,11 @@ class Stages:
         self._list = examples.featurizer.graph if examples.featurizer.config.fusion == "terms" else None
         self._prelabelled = [record for record in examples.source if record.get(PRELABELLED) is True]
         labelled = [record for record in examples.source if record.get(PRELABELLED) is not True]
-        held = held_out_texts(labelled, settings.seed) if holds_out else set()
+        # An old model may have learnt these very texts, so they cannot score it.
+        held = held_out_texts(labelled, settings.seed) if is_new and not (dev or settings.is_original) else set()
         self._labelled = [record for record in labelled if record["text"] not in held]
         self.held_out = [record for record in labelled if record["text"] in held]
+        self._unseen = random.Random(settings.seed).sample(dev, min(len(dev), MAX_HELD_OUT)) or self.held_out
         matched = dict.fromkeys(record["text"] for record in self._prelabelled)
         self.raw = sample(examples.featurizer, list(dict.fromkeys([*raw, *matched])), MAX_RAW_TOKENS, settings.seed)
         self._terms = listed_names(self._labelled + self._prelabelled, self._list) if self._list else {}
@@ -109,7 +111,9 @@ class Stages:
     def _self_training(self, labelled: list[Record]) -> Examples:
         def label() -> list[Record]:
             log(f"The model labels {len(self.raw):,} raw texts, and learns from them.")
-            records = self._extractor().stream(self.raw, None if labelled else PRELABELLED_THRESHOLD)
+            extractor, unseen = self._extractor(), self._unseen if self._settings.tune_threshold else []
+            threshold = labelling_threshold(extractor, unseen) if labelled else PRELABELLED_THRESHOLD
+            records = extractor.stream(self.raw, threshold)
             return list(map(copied, tqdm(records, total=len(self.raw), unit=" texts", mininterval=2, leave=False)))
 
         records = [*labelled, *self._folder.remembered("raw-labels", label)]

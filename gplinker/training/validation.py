@@ -62,3 +62,18 @@ def validate(extractor: Extractor, dev: Sequence[Record], tune: bool, floored: b
         best = raised if f1[best] - f1[raised] < FLOOR_MARGIN * noise else best
     chosen = {"f1": f1[best], "threshold": thresholds[best], "dev": metrics[best]}
     return chosen | {"f1_at_half": f1[thresholds.index(0.5)], "noise": noise}
+
+
+def labelling_threshold(extractor: Extractor, dev: Sequence[Record]) -> float:
+    """For self-training: the extractor's threshold, lowered until it finds about as many items as `dev` has.
+
+    Whatever a pseudo-label leaves out is learnt as a negative. Counts are also steadier than F1 on few texts.
+    """
+    config = extractor.config
+    thresholds = sorted({min(level, extractor.threshold) for level in [1.0, *THRESHOLDS]}, reverse=True)
+    for level, predicted in zip(thresholds, extractor.sweep(dev, thresholds), strict=True):
+        sections = list(map(score(dev, predicted, config).get, TASKS[config.task].sections))
+        found, gold = (sum(section[count] for section in sections if section) for count in ("predicted", "gold"))
+        if found >= gold - math.sqrt(gold):
+            return level
+    return thresholds[-1]

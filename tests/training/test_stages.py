@@ -83,6 +83,22 @@ def test_only_a_new_entity_model_learns_the_matches_in_its_raw_text(encoder, ent
     assert stages("joint", encoder)[0] == stages("ner", entity_model)[0] == ("the training data", 40)
 
 
+@pytest.mark.parametrize(
+    ("given", "counted"), [({}, 11), ({"dev": RECORDS[120:127]}, 7), ({"tune_threshold": False}, 0)]
+)
+def test_unseen_labels_set_the_threshold_for_raw_text(given, counted, encoder, tmp_path, monkeypatch):
+    def stop(_, texts, threshold):
+        raise KeyboardInterrupt(threshold)
+
+    monkeypatch.setattr("gplinker.training.run.Stepper", lambda *_: None)
+    monkeypatch.setattr("gplinker.training.run.fit", lambda _, stages, *__: stages[1].examples())
+    monkeypatch.setattr("gplinker.training.stages.labelling_threshold", lambda _, unseen: len(unseen) / 100)
+    monkeypatch.setattr(gplinker.Extractor, "stream", stop)
+    with pytest.raises(KeyboardInterrupt) as stopped:
+        gplinker.train("re", RECORDS[:110], unlabelled=RECORDS[110:120], encoder=encoder, out=tmp_path, **given)
+    assert stopped.value.args == (counted / 100,)
+
+
 def test_a_list_that_may_be_made_from_the_labels_is_noticed():
     assert holds_all_labels(LABELLED, term_list(NAMES))
     assert not holds_all_labels(LABELLED, term_list({"人": NAMES["人"]}))

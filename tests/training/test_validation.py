@@ -7,12 +7,12 @@ import pytest
 
 from gplinker.core.config import ModelConfig
 from gplinker.core.records import empty_record
-from gplinker.training.validation import validate
+from gplinker.training.validation import labelling_threshold, validate
 
 NAME = {"label": "A", "text": "a", "start": 0, "end": 1}
 
 
-def chosen(cases, **options):
+def model_and_dev(cases):
     """Each case is a text with one candidate: its score, and whether it is right. The model's own threshold is 0.2."""
 
     def records(holds):
@@ -23,7 +23,11 @@ def chosen(cases, **options):
         threshold=0.2,
         sweep=lambda _, levels: [records(lambda score, _, level=level: score > level) for level in levels],
     )
-    return validate(model, records(lambda _, is_right: is_right), tune=True, **options)
+    return model, records(lambda _, is_right: is_right)
+
+
+def chosen(cases, **options):
+    return validate(*model_and_dev(cases), tune=True, **options)
 
 
 def candidates(score, right, wrong):
@@ -52,3 +56,17 @@ def test_the_floor_costs_calibrated_scores_nothing_and_raises_no_threshold_above
         cases = [(score, rng.random() < score) for score in (rng.betavariate(0.4, 4 * skew) for _ in range(8000))]
         assert chosen(cases, floored=True)["f1"] == pytest.approx(chosen(cases)["f1"], abs=0.005)
     assert chosen(candidates(0.9, 300, 0), floored=True)["threshold"] == 0.2
+
+
+@pytest.mark.parametrize(
+    ("cases", "threshold"),
+    [
+        ([], 0.2),
+        (candidates(0.9, 100, 300), 0.2),  # too many never raise it
+        (candidates(0.9, 60, 31) + candidates(0.12, 40, 0), 0.2),  # 91 for 100 may be chance
+        (candidates(0.9, 60, 20) + candidates(0.12, 5, 15) + candidates(0.07, 35, 0), 0.1),
+        (candidates(0.9, 10, 0) + candidates(0, 90, 0), 0.05),
+    ],
+)
+def test_raw_text_is_labelled_at_the_highest_threshold_that_finds_as_many_items_as_there_are(cases, threshold):
+    assert labelling_threshold(*model_and_dev(cases)) == threshold
