@@ -60,6 +60,7 @@ class Stages:
         self._all, self._settings, self._extractor, self._folder = examples, settings, extractor, folder
         self._list = examples.featurizer.graph if examples.featurizer.config.fusion == "terms" else None
         self._prelabelled = [record for record in examples.source if record.get(PRELABELLED) is True]
+        self._labelled_size = len(examples.lengths) - self._size(self._prelabelled)  # with the held-out texts
         labelled = [record for record in examples.source if record.get(PRELABELLED) is not True]
         # An old model may have learnt these very texts, so they cannot score it.
         held = held_out_texts(labelled, settings.seed) if is_new and not (dev or settings.is_original) else set()
@@ -80,7 +81,7 @@ class Stages:
             matched = self._examples(self._prelabelled, self._noisy, hide_rate=1.0)
             epochs = (None if labelled else settings.epochs) or self._brief(len(matched.lengths))
             stages.append(Stage(lambda: matched, len(matched.lengths), epochs, name="prelabelled texts"))
-        epochs = settings.epochs_for(self._size(labelled + self.held_out) or 1)
+        epochs = settings.epochs_for(self._labelled_size or 1)
         augment = self._swapping(SWAP_RATE) if self._terms else self._all.augment
         hide_rate = NOISY_HIDE_RATE if self._list and holds_all_labels(labelled, self._list) else HIDE_RATE
         if size := len((own := self._examples(labelled, augment, hide_rate)).lengths):
